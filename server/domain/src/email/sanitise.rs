@@ -1,0 +1,119 @@
+//! Takes out of HTML whatever could run, fetch or submit.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::LazyLock,
+};
+
+use ammonia::{Builder, UrlRelative};
+use html5gum::{StartTag, Token, Tokenizer};
+
+use super::outline::{attribute, is_void};
+
+/// The HTML parser's time grows with the square of the nesting.
+const DEEPEST_NESTING: usize = 256;
+
+const TAGS: &str = "a abbr address b big blockquote br caption center cite code col colgroup dd del div dl dt em font \
+    h1 h2 h3 h4 h5 h6 hr i img ins kbd li mark ol p pre q s small span strike strong sub sup table tbody td tfoot \
+    th thead tr tt u ul";
+const ATTRIBUTES: &str = "align bgcolor border cellpadding cellspacing color colspan dir face height lang rowspan \
+    size start style valign width";
+/// None of these can load anything, or lay one piece of text over another.
+const STYLES: &str = "background background-color border border-bottom border-collapse border-color border-left \
+    border-radius border-right border-spacing border-style border-top border-width color direction display font \
+    font-family font-size font-style font-weight height line-height list-style-type margin margin-bottom margin-left \
+    margin-right margin-top max-height max-width min-width opacity overflow padding padding-bottom padding-left \
+    padding-right padding-top text-align text-decoration vertical-align visibility white-space width";
+const DROPPED_WHOLE: &str = "script style title template iframe object svg math select textarea noscript";
+
+pub struct Clean {
+    pub html: String,
+    pub removed: Vec<String>,
+}
+
+pub fn sanitise(html: &str) -> Result<Clean, String> {
+    static CLEANER: LazyLock<Builder<'static>> = LazyLock::new(|| {
+        let set = |names: &'static str| names.split(' ').collect::<HashSet<_>>();
+        let mut builder = Builder::empty();
+        builder
+            .tags(set(TAGS))
+            .clean_content_tags(set(DROPPED_WHOLE))
+            .generic_attributes(set(ATTRIBUTES))
+            .tag_attributes(HashMap::from([("a", set("href")), ("img", set("src alt"))]))
+            .url_schemes(set("http https mailto tel cid"))
+            .url_relative(UrlRelative::Deny)
+            .link_rel(None)
+            .filter_style_properties(set(STYLES))
+            .attribute_filter(filter_attribute);
+        builder
+    });
+    let removed = survey(html)?;
+    let html = CLEANER.clean(html).to_string().replace('\r', "\n");
+    Ok(Clean { html: html.trim().to_owned(), removed })
+}
+
+fn filter_attribute<'a>(_element: &str, name: &str, value: &'a str) -> Option<Cow<'a, str>> {
+    match name {
+        "src" => value.starts_with("cid:").then_some(value.into()),
+        "href" if value.starts_with("cid:") => None,
+        "style" => Some(value.split(';').filter(|rule| is_inert(rule)).collect::<Vec<_>>().join(";").into()),
+        _ => Some(value.into()),
+    }
+}
+
+/// True for a declaration with no escape, comment or negative length, and no function but a colour.
+fn is_inert(declaration: &str) -> bool {
+    let lower = declaration.to_ascii_lowercase();
+    let is_colour = |before: &str| ["rgb", "rgba", "hsl", "hsla"].iter().any(|name| before.ends_with(name));
+    let is_negative = |after: &str| after.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    !lower.contains(['\\', '*'])
+        && lower.match_indices('(').all(|(at, _)| is_colour(&lower[..at]))
+        && !lower.split('-').skip(1).any(is_negative)
+}
+
+/// Names what sanitising will remove, and refuses nesting that would make it slow.
+fn survey(html: &str) -> Result<Vec<String>, String> {
+    let (mut removed, mut open) = (BTreeSet::new(), Vec::new());
+    for Ok(token) in Tokenizer::new(html) {
+        match token {
+            Token::StartTag(tag) => {
+                removed.extend(loss_in(&tag));
+                let name = String::from_utf8_lossy(&tag.name);
+                let closes_itself = ["p", "li", "td", "th", "tr"].contains(&&*name);
+                if !is_void(&name) && !closes_itself {
+                    open.push(tag.name.clone());
+                }
+            }
+            // Only the innermost counts as closed: the parser ignores many an end tag that is out of turn.
+            Token::EndTag(tag) => drop(open.pop_if(|name| *name == tag.name)),
+            _ => {}
+        }
+        if open.len() > DEEPEST_NESTING {
+            return Err(format!("Close each element, and nest them at most {DEEPEST_NESTING} deep."));
+        }
+    }
+    Ok(removed.into_iter().map(str::to_owned).collect())
+}
+
+fn loss_in(tag: &StartTag<()>) -> Option<&'static str> {
+    let is_kept_link =
+        |href: &str| url::Url::parse(href).is_ok_and(|url| ["http", "https", "mailto", "tel"].contains(&url.scheme()));
+    match tag.name.as_slice() {
+        b"script" => Some("scripts"),
+        b"style" | b"link" => Some("style sheets"),
+        b"form" | b"input" | b"button" | b"select" | b"textarea" => Some("form controls"),
+        b"iframe" | b"object" | b"embed" | b"video" | b"audio" | b"svg" | b"math" | b"template" | b"noscript" => {
+            Some("embedded content")
+        }
+        b"img" if attribute(tag, "src").is_some_and(|src| !src.starts_with("cid:")) => {
+            Some("images that are not attached")
+        }
+        b"a" if attribute(tag, "href").is_some_and(|href| !is_kept_link(&href)) => {
+            Some("links that are not web, mail or phone addresses")
+        }
+        _ if tag.attributes.keys().any(|name| name.starts_with(b"on")) => Some("scripts"),
+        _ if attribute(tag, "style").is_some_and(|style| !is_inert(&style)) => Some("some styles"),
+        _ => None,
+    }
+}

@@ -1,0 +1,131 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::{fixtures, proposal::Case};
+
+const DOMAINS: [&str; 3] = ["a.example", "b.example", "mail.a.example"];
+
+fn to(domains: &[&str]) -> Case {
+    let mut case = fixtures::case();
+    case.envelope.recipients = domains.iter().map(|domain| format!("jo@{domain}")).collect();
+    case
+}
+
+fn rule(decision: &str, domain: &str) -> String {
+    format!(
+        "[[rules]]\nname='{decision} {domain}'\nkind='email.send'\nrecipient_domain=['{domain}']\ndecision='{decision}'\n"
+    )
+}
+
+#[test]
+fn a_restriction_needs_one_recipient_and_an_allowance_needs_all() {
+    let policy = Policy::parse(&(rule("allow", "A.example") + &rule("deny", "@b.example"))).unwrap();
+    let decision = |domains: &[&str]| policy.ruling_for(&to(domains)).decision;
+    assert_eq!(decision(&["a.example"]), Decision::Allow);
+    assert_eq!(decision(&["a.example", "c.example"]), Decision::Review);
+    assert_eq!(decision(&["mail.a.example"]), Decision::Review);
+    assert_eq!(decision(&["a.example", "mail.b.example"]), Decision::Deny);
+    assert_eq!(decision(&["notb.example"]), Decision::Review);
+}
+
+#[test]
+fn an_allowance_never_covers_a_duplicate() {
+    let mut case = to(&["a.example"]);
+    case.proposal.is_duplicate = true;
+    assert_eq!(Policy::parse(&rule("allow", "a.example")).unwrap().ruling_for(&case).decision, Decision::Review);
+}
+
+#[test]
+fn a_required_target_must_have_been_reported() {
+    let policy = Policy::parse(&(rule("review", "a.example") + "require_target = true")).unwrap();
+    let mut case = to(&["a.example"]);
+    assert_eq!(policy.ruling_for(&case).decision, Decision::Review);
+    case.reported_revision = None;
+    assert_eq!(policy.ruling_for(&case).decision, Decision::Deny);
+}
+
+#[test]
+fn mistakes_are_refused_by_name() {
+    for (source, named) in [
+        ("aprovals = 2", "aprovals"),
+        ("approvals = 0", "approvals"),
+        ("expires_after = '3'", "\"3d\""),
+        ("expires_after = '5s'", "undo_window"),
+        ("[[rules]]\nname='all'\ndecision='allow'", "recipient_domain"),
+        (&rule("deny", "*.example"), "*.example"),
+    ] {
+        let message = Policy::parse(source).unwrap_err().to_string();
+        assert!(message.contains(named), "{source}: {message}");
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let source = format!("approvals = 2\n{}", rule("deny", "a.example"));
+    let windows = format!("\u{feff}{}", source.replace('\n', "\r\n"));
+    assert_eq!(Policy::parse(&windows).unwrap(), Policy::parse(&source).unwrap());
+}
+
+#[test]
+fn a_demand_that_nobody_can_meet_is_pointed_out() {
+    let policy = Policy::parse(&(rule("review", "a.example") + "group = 'Legal'\napprovals = 2")).unwrap();
+    let shortfalls = policy.shortfalls(&fixtures::authority().reviewers().collect::<Vec<_>>());
+    assert_eq!(shortfalls, ["Rule \"review a.example\" needs 2 approvals, but the group legal has 1 reviewer."]);
+}
+
+prop_compose! {
+    fn any_rule(decisions: &'static [Decision])(
+        name in "[a-z]{8}",
+        decision in prop::sample::select(decisions),
+        domain in prop::sample::select(&DOMAINS[..]),
+        approvals in 0..3_u32,
+        group in prop::option::of("legal|sales"),
+        seconds in prop::option::of(1..500_000_u64),
+    ) -> Rule {
+        let is_review = decision == Decision::Review;
+        let span = seconds.map(|seconds| Span(Duration::from_secs(seconds)));
+        Rule {
+            name,
+            kind: Some(Kind::EmailSend),
+            recipient_domain: Some(vec![Domain(domain.into())]),
+            decision,
+            approvals: NonZeroU32::new(approvals).filter(|_| is_review),
+            group: group.filter(|_| is_review),
+            expires_after: span,
+            undo_window: span,
+            require_target: false,
+        }
+    }
+}
+
+fn any_rules() -> impl Strategy<Value = Vec<Rule>> {
+    prop::collection::vec(any_rule(&[Decision::Allow, Decision::Review, Decision::Deny]), 0..6)
+}
+
+fn ruling(rules: Vec<Rule>, domains: &[&str]) -> Ruling {
+    Policy { rules, ..Policy::default() }.ruling_for(&to(domains))
+}
+
+proptest! {
+    #![proptest_config(fixtures::seeded())]
+
+    #[test]
+    fn order_never_matters(
+        (rules, shuffled) in any_rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())),
+        domains in prop::sample::subsequence(&DOMAINS[..], 1..3),
+    ) {
+        prop_assert_eq!(ruling(rules, &domains), ruling(shuffled, &domains));
+    }
+
+    #[test]
+    fn a_further_restriction_never_lets_more_through(
+        rules in any_rules(),
+        added in any_rule(&[Decision::Review, Decision::Deny]),
+        domains in prop::sample::subsequence(&DOMAINS[..], 1..3),
+    ) {
+        let (before, after) = (ruling(rules.clone(), &domains), ruling([rules, vec![added]].concat(), &domains));
+        prop_assert!(after.decision >= before.decision && after.approvals >= before.approvals);
+        prop_assert!(after.expires_after <= before.expires_after && after.undo_window >= before.undo_window);
+        prop_assert!(before.groups.iter().all(|(group, wanted)| after.groups[group] >= *wanted));
+    }
+}
