@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use strum::{Display, EnumString, IntoStaticStr};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use uuid::Uuid;
 
 use crate::{
     connection::{Connection, Sender},
     email::domain_of,
     policy::Policy,
+    proposal::Kind,
 };
 
 /// Removed members, agents and connections stay, marked, so that old records can still name them.
@@ -24,7 +26,7 @@ pub struct Authority {
     pub connections: BTreeMap<Uuid, Connection>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
     Reviewer,
@@ -62,7 +64,37 @@ pub struct AgentGrant {
     pub id: Uuid,
     pub name: String,
     pub scope: Scope,
+    pub rights: Rights,
+    pub paused: bool,
     pub revoked: bool,
+}
+
+/// What an agent may propose.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rights {
+    /// `None` is every kind.
+    pub kinds: Option<BTreeSet<Kind>>,
+    /// `None` is every sender, later ones too.
+    pub senders: Option<BTreeSet<Uuid>>,
+    /// Other connections are only ever granted by name, each with all its tools or with some.
+    pub connections: BTreeMap<Uuid, Option<BTreeSet<String>>>,
+}
+
+impl Rights {
+    pub fn has_kind(&self, kind: Kind) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
+    }
+
+    pub fn has_connection(&self, connection: &Connection) -> bool {
+        match connection.sender() {
+            Some(_) => self.senders.as_ref().is_none_or(|senders| senders.contains(&connection.id)),
+            None => self.connections.contains_key(&connection.id),
+        }
+    }
+
+    pub fn has_tool(&self, connection: Uuid, tool: &str) -> bool {
+        self.connections.get(&connection).and_then(Option::as_ref).is_none_or(|tools| tools.contains(tool))
+    }
 }
 
 impl Authority {
@@ -84,6 +116,22 @@ impl Authority {
 
     pub fn live_agent(&self, id: Uuid) -> Option<&AgentGrant> {
         self.agents.get(&id).filter(|agent| !agent.revoked)
+    }
+
+    pub fn agent_named(&self, name: &str) -> Option<&AgentGrant> {
+        self.agents.values().find(|agent| !agent.revoked && agent.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Grant> {
+        self.grants.values().filter(|grant| !grant.removed)
+    }
+
+    pub fn member_with(&self, email: &str) -> Option<&Grant> {
+        self.members().find(|grant| grant.email.eq_ignore_ascii_case(email))
+    }
+
+    pub fn connection_name(&self, id: Uuid) -> &str {
+        self.connections.get(&id).map_or("an unknown connection", |connection| &connection.name)
     }
 
     pub fn reviewers(&self) -> impl Iterator<Item = &Grant> {

@@ -13,7 +13,7 @@ use crate::{
     envelope::Envelope,
     input::Faults,
     proposal::{Case, Kind, Origin, Proposal, State, Target, Vote},
-    request::{Reading, Request},
+    request::{Proposer, Reading, Request},
     status::Status,
 };
 
@@ -51,8 +51,18 @@ pub fn authority() -> Authority {
     let sender = Sender { mailbox, relay, limits: Limits::default(), signature: None, reply_to: None, archive: None };
     Authority {
         grants: [grant(ANA, "ana", &[]), grant(BEN, "ben", &[]), grant(COUNSEL, "counsel", &["legal"])].into(),
-        agents: [(AGENT, AgentGrant { id: AGENT, name: "writer".into(), scope: Scope::Propose, revoked: false })]
-            .into(),
+        agents: [(
+            AGENT,
+            AgentGrant {
+                id: AGENT,
+                name: "writer".into(),
+                scope: Scope::Propose,
+                rights: Default::default(),
+                paused: false,
+                revoked: false,
+            },
+        )]
+        .into(),
         connections: [(
             SENDER,
             Connection { id: SENDER, name, version: 1, settings: Settings::Sender(sender), removed: false },
@@ -79,7 +89,6 @@ pub fn case() -> Case {
         origin: Origin::Agent,
         predecessor: None,
         editors: vec![],
-        is_duplicate: false,
     };
     proposal.digest = proposal.digest_for(proposal.payload_sha256);
     let envelope = Envelope { recipients: vec!["jo@example.com".into()], ..Envelope::default() };
@@ -90,6 +99,7 @@ pub fn case() -> Case {
         state: State::default(),
         votes: vec![],
         reported_revision: Some("81".into()),
+        arguments: None,
         is_erased: false,
     }
 }
@@ -97,13 +107,18 @@ pub fn case() -> Case {
 pub fn approved_by(members: &[Uuid]) -> Case {
     let mut case = case();
     let digest = case.proposal.digest;
-    case.votes = members.iter().map(|&id| Vote { member: Some(id), digest, is_authentic: true }).collect();
+    case.votes = members
+        .iter()
+        .map(|&id| Vote { member: Some(id), digest, at: now(), has_passkey: false, is_authentic: true })
+        .collect();
     case.state.status = Status::Approved;
     case
 }
 
 pub fn read(request: Value) -> Result<Request, Faults> {
-    Reading::of(request, crate::email::Author::Agent, &authority()).finish(Default::default())
+    let authority = authority();
+    let proposer = Proposer { authority: &authority, rights: &authority.agents[&AGENT].rights, is_reviewer: false };
+    Reading::of(request, proposer).finish(Default::default())
 }
 
 /// Reads a plain draft with `overrides` laid over its arguments.

@@ -1,20 +1,50 @@
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, IntoStaticStr};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
     Timestamp,
     digest::Digest,
-    envelope::Envelope,
+    envelope::{Effect, Envelope},
     status::{Reason, Status},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
 pub enum Kind {
     #[strum(serialize = "email.send")]
     #[serde(rename = "email.send")]
     EmailSend,
+}
+
+impl Kind {
+    /// The effect that it has whatever its arguments, where there is one.
+    pub fn effect(self) -> Option<Effect> {
+        match self {
+            Self::EmailSend => Some(Effect::Send),
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::EmailSend => "An email",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
@@ -53,7 +83,6 @@ pub struct Proposal {
     pub predecessor: Option<Uuid>,
     /// Everyone who edited it or an earlier version.
     pub editors: Vec<Uuid>,
-    pub is_duplicate: bool,
 }
 
 impl Proposal {
@@ -83,6 +112,8 @@ pub struct Vote {
     /// The grant it was made under; `None` when the policy decided.
     pub member: Option<Uuid>,
     pub digest: Digest,
+    pub at: Timestamp,
+    pub has_passkey: bool,
     /// Whether its MAC verified.
     pub is_authentic: bool,
 }
@@ -116,6 +147,8 @@ pub struct Case {
     pub votes: Vec<Vote>,
     /// The target's revision as last reported, if it ever was.
     pub reported_revision: Option<String>,
+    /// Loaded only where the policy reads them.
+    pub arguments: Option<serde_json::Value>,
     /// Its content is gone, and with it the envelope, the target and the requester.
     pub is_erased: bool,
 }
@@ -127,6 +160,11 @@ impl Case {
 
     pub fn has_vote_of(&self, member: Uuid) -> bool {
         self.votes.iter().any(|vote| vote.member == Some(member))
+    }
+
+    /// Whether a change to its target would be noticed.
+    pub fn has_verified_target(&self) -> bool {
+        self.reported_revision.is_some() || self.envelope.is_bound_to_target
     }
 
     pub fn is_overdue(&self, now: Timestamp) -> bool {

@@ -7,9 +7,10 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    authority::Authority,
+    authority::{Authority, Rights},
+    connection::Connection,
     digest::Digest,
-    email::{Arguments, Author, Email, Mailbox, Source},
+    email::{Arguments, Email, Mailbox, Source},
     input::{Faults, Field, Object},
     proposal::{Kind, Target},
 };
@@ -62,6 +63,21 @@ impl Request {
     }
 }
 
+/// In whose name a request is read.
+#[derive(Clone, Copy)]
+pub struct Proposer<'a> {
+    pub authority: &'a Authority,
+    pub rights: &'a Rights,
+    /// A reviewer is editing the agent's draft.
+    pub is_reviewer: bool,
+}
+
+impl<'a> Proposer<'a> {
+    pub fn connections(self) -> impl Iterator<Item = &'a Connection> {
+        self.authority.live_connections().filter(move |connection| self.rights.has_connection(connection))
+    }
+}
+
 /// A request that has been read, but for the uploads that it names.
 pub struct Reading {
     arguments: Option<Arguments>,
@@ -70,7 +86,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn of(request: Value, author: Author, authority: &Authority) -> Self {
+    pub fn of(request: Value, proposer: Proposer<'_>) -> Self {
         let mut faults = Faults::default();
         let Some(mut object) = (Field { path: String::new(), value: request }).object(&mut faults) else {
             return Self { arguments: None, terms: Terms::default(), faults };
@@ -81,7 +97,7 @@ impl Reading {
         });
         let arguments = object.require("arguments", "Give to, subject and text.", &mut faults);
         let arguments = kind.and(arguments).and_then(|field| field.object(&mut faults));
-        let arguments = arguments.map(|arguments| Arguments::read(arguments, author, authority, &mut faults));
+        let arguments = arguments.map(|arguments| Arguments::read(arguments, proposer, &mut faults));
         let terms = read_terms(&mut object, &mut faults);
         object.finish(&mut faults);
         Self { arguments, terms, faults }

@@ -33,7 +33,7 @@ pub fn may_execute(case: &Case, payload_sha256: Digest, authority: &Authority, n
     if now >= case.proposal.expires_at {
         return Err(Refusal { status: Status::Expired, reason: ReasonCode::TimeRanOut.into() });
     }
-    let ruling = authority.policy.ruling_for(case);
+    let ruling = authority.ruling_for(case, now);
     check_fresh(case, authority, &ruling)?;
     check_approvals(case, authority, &ruling)
 }
@@ -46,12 +46,14 @@ pub fn check_digest(case: &Case, payload_sha256: Digest) -> Result<(), Reason> {
 /// Fails if the agent, connection, target or policy has moved so that no approval could make this run.
 pub fn check_fresh(case: &Case, authority: &Authority, ruling: &Ruling) -> Result<(), Reason> {
     let proposal = &case.proposal;
-    if authority.live_agent(proposal.agent).is_none() {
-        return Err(ReasonCode::AgentRevoked.into());
-    }
+    let agent = authority.live_agent(proposal.agent).ok_or(ReasonCode::AgentRevoked)?;
     let connection = authority.connections.get(&proposal.connection);
-    if connection.is_none_or(|connection| connection.removed || connection.version != proposal.connection_version) {
-        return Err(ReasonCode::ConnectionChanged.into());
+    let connection =
+        connection.filter(|connection| !connection.removed && connection.version == proposal.connection_version);
+    let connection = connection.ok_or(ReasonCode::ConnectionChanged)?;
+    let has_tools = case.envelope.resources.iter().all(|tool| agent.rights.has_tool(connection.id, tool));
+    if !(agent.rights.has_kind(proposal.kind) && agent.rights.has_connection(connection) && has_tools) {
+        return Err(ReasonCode::AgentRevoked.into());
     }
     if let (Some(target), Some(reported)) = (&proposal.target, &case.reported_revision)
         && target.revision != *reported
@@ -67,17 +69,21 @@ pub fn check_fresh(case: &Case, authority: &Authority, ruling: &Ruling) -> Resul
 }
 
 fn check_approvals(case: &Case, authority: &Authority, ruling: &Ruling) -> Result<(), Refusal> {
-    let by_policy = ruling.decision == Decision::Allow && case.votes.iter().any(|vote| vote.member.is_none());
-    if by_policy || ruling.is_met_by(&approvers(case, authority, ruling)) {
+    let is_policys = |vote: &Vote| vote.member.is_none() && !ruling.has_lapsed(vote);
+    if (ruling.decision == Decision::Allow && case.votes.iter().any(is_policys))
+        || ruling.is_met_by(&approvers(case, authority, ruling))
+    {
         return Ok(());
     }
-    if voters(case, authority).any(|grant| !grant.has(Role::Reviewer)) {
-        let everyone: Vec<_> = voters(case, authority).collect();
-        if ruling.is_met_by(&everyone) {
-            return Err(ReasonCode::ApproverRevoked.into());
-        }
+    let everyone: Vec<_> = case.votes.iter().filter_map(|vote| authority.grants.get(&vote.member?)).collect();
+    if everyone.iter().any(|grant| !grant.has(Role::Reviewer)) && ruling.is_met_by(&everyone) {
+        return Err(ReasonCode::ApproverRevoked.into());
     }
-    let reason = Reason::new(ReasonCode::PolicyChanged, "The policy now asks for more approval than this had.");
+    let reason = if case.votes.iter().any(|vote| ruling.has_lapsed(vote)) {
+        ReasonCode::ApprovalLapsed.into()
+    } else {
+        Reason::new(ReasonCode::PolicyChanged, "The approvals given no longer satisfy the policy.")
+    };
     Err(Refusal { status: Status::Pending, reason })
 }
 
@@ -85,15 +91,13 @@ fn is_sound(vote: &Vote, case: &Case) -> bool {
     vote.is_authentic && vote.digest == case.proposal.digest
 }
 
-fn voters<'a>(case: &Case, authority: &'a Authority) -> impl Iterator<Item = &'a Grant> {
-    let votes = case.votes.iter().filter(|vote| is_sound(vote, case));
-    votes.filter_map(|vote| authority.grants.get(&vote.member?))
-}
-
 /// The people whose approvals count today.
 pub fn approvers<'a>(case: &Case, authority: &'a Authority, ruling: &Ruling) -> Vec<&'a Grant> {
+    let is_usable =
+        |vote: &&Vote| is_sound(vote, case) && !ruling.has_lapsed(vote) && (vote.has_passkey || !ruling.needs_passkey);
+    let voters = case.votes.iter().filter(is_usable).filter_map(|vote| authority.grants.get(&vote.member?));
     let counts = |grant: &&Grant| grant.has(Role::Reviewer) && check_separation(case, authority, ruling, grant).is_ok();
-    let mut approvers: Vec<_> = voters(case, authority).filter(counts).collect();
+    let mut approvers: Vec<_> = voters.filter(counts).collect();
     approvers.sort_by_key(|grant| grant.id);
     approvers.dedup_by_key(|grant| grant.id);
     approvers
@@ -128,7 +132,8 @@ pub fn may_approve(case: &Case, authority: &Authority, ruling: &Ruling, member: 
     may_decide(ruling, member)?;
     check_separation(case, authority, ruling, member)?;
     // Where a relaxed policy is already met, an earlier approver may confirm and so release it.
-    if case.has_vote_of(member.id) && !ruling.is_met_by(&approvers(case, authority, ruling)) {
+    let approvers = approvers(case, authority, ruling);
+    if approvers.iter().any(|grant| grant.id == member.id) && !ruling.is_met_by(&approvers) {
         return Err(Bar::AlreadyApproved);
     }
     Ok(())

@@ -7,18 +7,12 @@ use crate::{
     authority::Authority,
     excerpt,
     input::{Faults, Field, Object},
+    request::Proposer,
 };
 
 const LONGEST_SUBJECT: usize = 900;
 const MOST_ATTACHMENTS: usize = 100;
 const MOST_REFERENCES: usize = 500;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Author {
-    Agent,
-    /// A reviewer's text already holds the sender's signature and Reply-To, as far as they want them.
-    Reviewer,
-}
 
 /// The arguments of `email.send`, read but for their uploads.
 pub struct Arguments {
@@ -28,10 +22,12 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn read(mut object: Object, author: Author, authority: &Authority, faults: &mut Faults) -> Self {
-        let from = read_sender(object.take("from"), authority, faults);
+    pub fn read(mut object: Object, proposer: Proposer<'_>, faults: &mut Faults) -> Self {
+        let authority = proposer.authority;
+        let from = read_sender(object.take("from"), proposer, faults);
         let sender = authority.sender_with(&from.address);
-        let defaults = sender.filter(|_| author == Author::Agent);
+        // A reviewer's text already holds the signature and Reply-To, as far as they want them.
+        let defaults = sender.filter(|_| !proposer.is_reviewer);
         let to = object.require("to", "Give at least one address.", faults);
         let [to, cc, mut bcc] =
             each_once([to, object.take("cc"), object.take("bcc")].map(|list| read_mailboxes(list, faults)));
@@ -45,8 +41,12 @@ impl Arguments {
         reply_to.extend(defaults.and_then(|sender| sender.reply_to.clone()).filter(|_| reply_to.is_empty()));
         let subject = object.require("subject", "Give a subject line.", faults);
         let subject = subject.and_then(|field| field.line(LONGEST_SUBJECT, faults)).unwrap_or_default();
-        let (text, html, source) =
-            body::read(&mut object, defaults.and_then(|sender| sender.signature.as_deref()), faults);
+        let (text, html, source) = body::read(
+            &mut object,
+            defaults.and_then(|sender| sender.signature.as_deref()),
+            &authority.policy.remote_image_hosts,
+            faults,
+        );
         let (in_reply_to, references) = read_thread(&mut object, faults);
         let files = object.take("attachments").map_or(Vec::new(), |list| list.items(MOST_ATTACHMENTS, faults));
         let files = files.into_iter().filter_map(|field| File::read(field, faults)).collect();
@@ -102,23 +102,27 @@ fn check_recipient_count(email: &Email, authority: &Authority, faults: &mut Faul
     }
 }
 
-fn read_sender(field: Option<Field>, authority: &Authority, faults: &mut Faults) -> Mailbox {
+fn read_sender(field: Option<Field>, proposer: Proposer<'_>, faults: &mut Faults) -> Mailbox {
     let is_named = field.is_some();
-    let senders: Vec<_> = authority.live_senders().map(|sender| &sender.mailbox).collect();
+    let senders: Vec<_> = proposer.connections().filter_map(|connection| Some(&connection.sender()?.mailbox)).collect();
     let chosen = match (read_mailboxes(field, faults).as_slice(), senders.as_slice()) {
         ([], _) if is_named => return Mailbox::default(),
         ([], [only]) => Some((*only).clone()),
-        ([asked], _) => authority.sender_with(&asked.address).map(|sender| Mailbox {
-            address: sender.mailbox.address.clone(),
-            name: if asked.name.is_empty() { &sender.mailbox.name } else { &asked.name }.clone(),
-        }),
+        ([asked], _) => {
+            senders.iter().find(|sender| sender.address.eq_ignore_ascii_case(&asked.address)).map(|sender| Mailbox {
+                address: sender.address.clone(),
+                name: if asked.name.is_empty() { &sender.name } else { &asked.name }.clone(),
+            })
+        }
         _ => None,
     };
     chosen.unwrap_or_else(|| {
         let addresses: Vec<_> = senders.iter().map(|mailbox| mailbox.address.as_str()).collect();
         let fix = match addresses.join(", ").as_str() {
-            "" => "This tenant has no sender yet. An admin adds one with `countersign sender add`.".to_owned(),
-            list => format!("Name one of this tenant's senders: {list}."),
+            "" => {
+                "This agent has no sender. An admin adds one in Settings, or with `countersign sender add`.".to_owned()
+            }
+            list => format!("Name one of this agent's senders: {list}."),
         };
         faults.add("arguments.from", fix);
         Mailbox::default()

@@ -3,11 +3,19 @@
 use pulldown_cmark::{Event, Options, Parser};
 
 use super::{Email, Outline, Preview, Source, sanitise::sanitise};
-use crate::input::{Faults, Field, Object};
+use crate::{
+    input::{Faults, Field, Object},
+    policy::Domain,
+};
 
 const LARGEST_MARKUP: usize = 2 << 20;
 
-pub fn read(object: &mut Object, signature: Option<&str>, faults: &mut Faults) -> (String, Option<String>, Source) {
+pub fn read(
+    object: &mut Object,
+    signature: Option<&str>,
+    image_hosts: &[Domain],
+    faults: &mut Faults,
+) -> (String, Option<String>, Source) {
     let (text, html, markdown) = (object.take("text"), object.take("html"), object.take("markdown"));
     match (text.is_some() || html.is_some(), markdown.is_some()) {
         (true, true) => faults.add("arguments.markdown", "Give markdown alone, or text and html. Markdown makes both."),
@@ -25,11 +33,11 @@ pub fn read(object: &mut Object, signature: Option<&str>, faults: &mut Faults) -
         .as_deref()
         .map(render_markdown)
         .or_else(|| Some(sign(read_markup(html?, faults)?, signature, signature_as_html)));
-    let Some(clean) = html.and_then(|html| faults.keep(path, sanitise(&html))) else {
+    let Some(clean) = html.and_then(|html| faults.keep(path, sanitise(&html, image_hosts))) else {
         return (text.unwrap_or_default(), None, Source::default());
     };
     let outline = Outline::of(&clean.html);
-    if outline.text.is_empty() && outline.images.is_empty() {
+    if outline.text.is_empty() && outline.images.is_empty() && outline.remote_images.is_empty() {
         faults.add(path, "Nothing visible is left once scripts, forms and remote images are removed. Add some text.");
     }
     let source = Source { markdown, is_text_derived: text.is_none(), removed: clean.removed };

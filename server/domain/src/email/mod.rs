@@ -14,14 +14,17 @@ mod tests;
 
 pub use address::{Mailbox, domain_of, normalise_domain};
 pub(crate) use arguments::Arguments;
-pub use arguments::Author;
 pub use attachment::{Attachment, Preview};
 pub use mime_writer::filename_parameter;
 pub use outline::{Link, Outline};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{digest::Digest, envelope::Envelope};
+use crate::{
+    digest::Digest,
+    envelope::{Effect, Envelope},
+};
 
 pub const MOST_RECIPIENTS: usize = 100;
 /// Bodies and attachments together, before encoding.
@@ -81,6 +84,17 @@ impl Email {
         Digest::of_fields([&addresses.join(","), &self.subject, &self.text, self.html.as_deref().unwrap_or_default()])
     }
 
+    /// The normalised arguments, as rules and agents read them. A file appears as its size and hash.
+    pub fn arguments(&self) -> Value {
+        let file = |file: &Attachment| {
+            let sha256 = Digest::of(&file.bytes);
+            json!({"filename": file.filename, "content_type": file.content_type, "size": file.bytes.len(), "sha256": sha256})
+        };
+        let mut arguments = json!(self);
+        arguments["attachments"] = self.attachments.iter().map(file).collect();
+        arguments
+    }
+
     /// Builds the bytes that will be sent.
     pub fn freeze(&self, format: Format, id: Uuid) -> (Envelope, Vec<u8>) {
         let message_id = (format == Format::Mime).then(|| format!("<{id}@{}>", domain_of(&self.from.address)));
@@ -89,10 +103,17 @@ impl Email {
             None => resend::write(self),
         };
         let recipients = self.recipients().map(|mailbox| mailbox.address.clone()).collect();
-        (
-            Envelope { format, from: self.from.address.clone(), recipients, archive: self.archive.clone(), message_id },
-            payload,
-        )
+        let envelope = Envelope {
+            effects: [Effect::Send].into(),
+            format,
+            from: self.from.address.clone(),
+            recipients,
+            archive: self.archive.clone(),
+            message_id,
+            has_attachments: !self.attachments.is_empty(),
+            ..Envelope::default()
+        };
+        (envelope, payload)
     }
 
     /// Reads frozen bytes back. Whoever the envelope names and the message does not is a Bcc recipient.

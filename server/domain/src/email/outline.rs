@@ -15,6 +15,8 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// The content ids that images show.
     pub images: BTreeSet<String>,
+    /// Images that the recipient's mail program will fetch.
+    pub remote_images: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,9 +89,12 @@ impl Walk {
                 self.words(marker.as_deref().unwrap_or("- "));
             }
             "img" => {
-                self.outline
-                    .images
-                    .extend(attribute(tag, "src").and_then(|src| Some(src.strip_prefix("cid:")?.to_owned())));
+                if let Some(source) = attribute(tag, "src") {
+                    match source.strip_prefix("cid:") {
+                        Some(id) => self.outline.images.insert(id.to_owned()),
+                        None => self.outline.remote_images.insert(source.into_owned()),
+                    };
+                }
                 self.words(&attribute(tag, "alt").unwrap_or_default());
             }
             _ => {}

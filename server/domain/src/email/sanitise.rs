@@ -3,13 +3,13 @@
 use std::{
     borrow::Cow,
     collections::{BTreeSet, HashMap, HashSet},
-    sync::LazyLock,
 };
 
 use ammonia::{Builder, UrlRelative};
 use html5gum::{StartTag, Token, Tokenizer};
 
 use super::outline::{attribute, is_void};
+use crate::policy::Domain;
 
 /// The HTML parser's time grows with the square of the nesting.
 const DEEPEST_NESTING: usize = 256;
@@ -32,30 +32,31 @@ pub struct Clean {
     pub removed: Vec<String>,
 }
 
-pub fn sanitise(html: &str) -> Result<Clean, String> {
-    static CLEANER: LazyLock<Builder<'static>> = LazyLock::new(|| {
-        let set = |names: &'static str| names.split(' ').collect::<HashSet<_>>();
-        let mut builder = Builder::empty();
-        builder
-            .tags(set(TAGS))
-            .clean_content_tags(set(DROPPED_WHOLE))
-            .generic_attributes(set(ATTRIBUTES))
-            .tag_attributes(HashMap::from([("a", set("href")), ("img", set("src alt"))]))
-            .url_schemes(set("http https mailto tel cid"))
-            .url_relative(UrlRelative::Deny)
-            .link_rel(None)
-            .filter_style_properties(set(STYLES))
-            .attribute_filter(filter_attribute);
-        builder
-    });
-    let removed = survey(html)?;
-    let html = CLEANER.clean(html).to_string().replace('\r', "\n");
-    Ok(Clean { html: html.trim().to_owned(), removed })
+pub fn sanitise(html: &str, image_hosts: &[Domain]) -> Result<Clean, String> {
+    let removed = survey(html, image_hosts)?;
+    let (set, image_hosts) = (|names: &'static str| names.split(' ').collect::<HashSet<_>>(), image_hosts.to_vec());
+    let clean = Builder::empty()
+        .tags(set(TAGS))
+        .clean_content_tags(set(DROPPED_WHOLE))
+        .generic_attributes(set(ATTRIBUTES))
+        .tag_attributes(HashMap::from([("a", set("href")), ("img", set("src alt"))]))
+        .url_schemes(set("http https mailto tel cid"))
+        .url_relative(UrlRelative::Deny)
+        .link_rel(None)
+        .filter_style_properties(set(STYLES))
+        .attribute_filter(move |_, name, value| filter_attribute(name, value, &image_hosts))
+        .clean(html);
+    Ok(Clean { html: clean.to_string().replace('\r', "\n").trim().to_owned(), removed })
 }
 
-fn filter_attribute<'a>(_element: &str, name: &str, value: &'a str) -> Option<Cow<'a, str>> {
+fn is_kept_image(source: &str, hosts: &[Domain]) -> bool {
+    let is_listed = |url: url::Url| url.scheme() == "https" && hosts.iter().any(|host| url.host_str() == Some(&host.0));
+    source.starts_with("cid:") || url::Url::parse(source).is_ok_and(is_listed)
+}
+
+fn filter_attribute<'a>(name: &str, value: &'a str, image_hosts: &[Domain]) -> Option<Cow<'a, str>> {
     match name {
-        "src" => value.starts_with("cid:").then_some(value.into()),
+        "src" => is_kept_image(value, image_hosts).then_some(value.into()),
         "href" if value.starts_with("cid:") => None,
         "style" => Some(value.split(';').filter(|rule| is_inert(rule)).collect::<Vec<_>>().join(";").into()),
         _ => Some(value.into()),
@@ -73,12 +74,12 @@ fn is_inert(declaration: &str) -> bool {
 }
 
 /// Names what sanitising will remove, and refuses nesting that would make it slow.
-fn survey(html: &str) -> Result<Vec<String>, String> {
+fn survey(html: &str, image_hosts: &[Domain]) -> Result<Vec<String>, String> {
     let (mut removed, mut open) = (BTreeSet::new(), Vec::new());
     for Ok(token) in Tokenizer::new(html) {
         match token {
             Token::StartTag(tag) => {
-                removed.extend(loss_in(&tag));
+                removed.extend(loss_in(&tag, image_hosts));
                 let name = String::from_utf8_lossy(&tag.name);
                 let closes_itself = ["p", "li", "td", "th", "tr"].contains(&&*name);
                 if !is_void(&name) && !closes_itself {
@@ -96,7 +97,7 @@ fn survey(html: &str) -> Result<Vec<String>, String> {
     Ok(removed.into_iter().map(str::to_owned).collect())
 }
 
-fn loss_in(tag: &StartTag<()>) -> Option<&'static str> {
+fn loss_in(tag: &StartTag<()>, image_hosts: &[Domain]) -> Option<&'static str> {
     let is_kept_link =
         |href: &str| url::Url::parse(href).is_ok_and(|url| ["http", "https", "mailto", "tel"].contains(&url.scheme()));
     match tag.name.as_slice() {
@@ -106,7 +107,7 @@ fn loss_in(tag: &StartTag<()>) -> Option<&'static str> {
         b"iframe" | b"object" | b"embed" | b"video" | b"audio" | b"svg" | b"math" | b"template" | b"noscript" => {
             Some("embedded content")
         }
-        b"img" if attribute(tag, "src").is_some_and(|src| !src.starts_with("cid:")) => {
+        b"img" if attribute(tag, "src").is_some_and(|src| !is_kept_image(&src, image_hosts)) => {
             Some("images that are not attached")
         }
         b"a" if attribute(tag, "href").is_some_and(|href| !is_kept_link(&href)) => {

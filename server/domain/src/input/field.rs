@@ -42,8 +42,7 @@ impl Field {
     pub fn verbatim(self, faults: &mut Faults) -> Option<String> {
         match self.value {
             Value::String(text) => return Some(text),
-            // A fraction has lost its spelling by now: 1.10 would come out as 1.1.
-            Value::Number(number) if !number.is_f64() => return Some(number.to_string()),
+            Value::Number(number) => return Some(number.to_string()),
             _ => faults.add(&self.path, "Give this as a string."),
         }
         None

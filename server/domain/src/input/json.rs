@@ -58,6 +58,10 @@ impl<'de> Visitor<'de> for Strict<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = access.next_key::<String>()? {
+            // serde_json hands over a number that it keeps digit for digit as a map with this one key.
+            if key == "$serde_json::private::Number" && map.is_empty() {
+                return access.next_value::<String>()?.parse().map(Value::Number).map_err(de::Error::custom);
+            }
             if map.contains_key(&key) {
                 return Err(de::Error::custom(format!("the key \"{}\" is repeated", excerpt(&key, 60))));
             }
@@ -78,6 +82,12 @@ mod tests {
         assert!(refusal(&"[".repeat(10_000)).contains("recursion"));
         assert!(refusal(&format!("[{}0]", "0,".repeat(MOST_VALUES))).contains("more than"));
         assert!(refusal("{} {}").contains("trailing"));
+    }
+
+    #[test]
+    fn numbers_keep_every_digit() {
+        let numbers = "[9007199254740993123456789,1.10,-0.5]";
+        assert_eq!(parse_json(numbers.as_bytes()).unwrap().to_string(), numbers);
     }
 
     #[test]

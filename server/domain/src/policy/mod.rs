@@ -1,27 +1,43 @@
 //! The policy file.
 
+mod expression;
+mod matching;
+mod rule;
 mod ruling;
+mod sentence;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::{collections::HashSet, num::NonZeroU32, time::Duration};
 
+pub use expression::Expression;
+pub use matching::is_inside;
+pub use rule::{Decision, Rule};
 pub use ruling::Ruling;
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{Deserialize, Serialize};
+pub use values::{Amount, Day, Domain, List, Name, Span};
 
-use crate::{authority::Grant, counted, email::normalise_domain, proposal::Kind};
+use crate::{authority::Authority, counted, input::Faults};
 
-const LONGEST_SPAN: Duration = Duration::from_secs(366 * 24 * 3600);
+const MOST_RULES: usize = 2000;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    expires_after: Span,
-    undo_window: Span,
-    approvals: NonZeroU32,
+    pub expires_after: Span,
+    pub undo_window: Span,
+    pub approvals: NonZeroU32,
     pub max_pending_per_agent: u32,
     pub proposals_per_minute: u32,
-    rules: Vec<Rule>,
+    pub reads_per_minute: u32,
+    /// Without it, an approval lasts as long as its proposal.
+    pub approval_lasts: Option<Span>,
+    pub access_group: Name,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remote_image_hosts: Vec<Domain>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
 }
 
 impl Default for Policy {
@@ -32,108 +48,73 @@ impl Default for Policy {
             approvals: NonZeroU32::MIN,
             max_pending_per_agent: 10_000,
             proposals_per_minute: 6_000,
+            reads_per_minute: 6_000,
+            approval_lasts: None,
+            access_group: Name("security".to_owned()),
+            remote_image_hosts: Vec::new(),
             rules: Vec::new(),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rule {
-    name: String,
-    kind: Option<Kind>,
-    recipient_domain: Option<Vec<Domain>>,
-    decision: Decision,
-    approvals: Option<NonZeroU32>,
-    group: Option<String>,
-    expires_after: Option<Span>,
-    undo_window: Option<Span>,
-    #[serde(default)]
-    require_target: bool,
-}
-
-/// Ordered from the most permissive to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Allow,
-    Review,
-    Deny,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Span(Duration);
-
-impl<'de> Deserialize<'de> for Span {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match humantime::parse_duration(&String::deserialize(deserializer)?) {
-            Ok(span) if span <= LONGEST_SPAN => Ok(Self(span)),
-            _ => Err(D::Error::custom("write a time of at most a year, such as \"10s\", \"2h\" or \"3d\"")),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Domain(String);
-
-impl<'de> Deserialize<'de> for Domain {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let written = String::deserialize(deserializer)?;
-        normalise_domain(written.trim().trim_start_matches('@')).map(Self).map_err(D::Error::custom)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct PolicyError(String);
-
 impl Policy {
-    pub fn parse(source: &str) -> Result<Self, PolicyError> {
-        let mut policy: Self = toml::from_str(source).map_err(|error| PolicyError(error.to_string()))?;
-        let mut names = HashSet::new();
-        for rule in &mut policy.rules {
-            rule.group = rule.group.take().map(|group| group.trim().to_lowercase());
-            let fault = rule.fault().or((!names.insert(rule.name.clone())).then_some("give each rule its own name"));
-            if let Some(fault) = fault {
-                return Err(PolicyError(format!("rule \"{}\": {fault}", rule.name)));
+    pub fn parse(source: &str) -> Result<Self, Faults> {
+        let policy: Self = toml::from_str(source).map_err(|error| Faults::one("policy", error.to_string()))?;
+        policy.faults().or(policy)
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("plain data serialises")
+    }
+
+    /// Mistakes that lie between values, each of which is fine alone.
+    pub fn faults(&self) -> Faults {
+        let (mut faults, mut names) = (Faults::default(), HashSet::new());
+        if self.rules.len() > MOST_RULES {
+            faults.add("rules", format!("Keep to {MOST_RULES} rules."));
+        }
+        for (key, span) in [("expires_after", Some(self.expires_after)), ("approval_lasts", self.approval_lasts)] {
+            if span.is_some_and(|span| span <= self.undo_window) {
+                faults.add(key, "Make this longer than undo_window, or nothing could run.");
             }
         }
-        let shortest = policy.rules.iter().filter_map(|rule| rule.expires_after).chain([policy.expires_after]);
-        if shortest.map(|span| span.0).any(|expiry| expiry <= policy.undo_window.0) {
-            return Err(PolicyError("make expires_after longer than undo_window, or nothing could be sent".into()));
+        for (index, rule) in self.rules.iter().enumerate() {
+            let repeated = (!names.insert(&rule.name)).then_some(("name", "Give each rule a name of its own."));
+            for (key, fix) in rule.faults(self).chain(repeated) {
+                faults.add(&format!("rules[{index}].{key}"), format!("In the rule \"{}\": {fix}", rule.name));
+            }
         }
-        Ok(policy)
+        faults
     }
 
-    /// What this policy asks for that `reviewers` cannot give.
-    pub fn shortfalls(&self, reviewers: &[&Grant]) -> Vec<String> {
-        let rules = self.rules.iter().filter(|rule| rule.decision == Decision::Review);
-        let demands = rules.map(|rule| (format!("Rule \"{}\"", rule.name), rule.approvals, rule.group.as_ref()));
-        let shortfall = |(who, approvals, group): (String, Option<NonZeroU32>, Option<&String>)| {
+    /// Whether a ruling needs the action's arguments, which cost a read of the payload.
+    pub fn reads_arguments(&self) -> bool {
+        self.rules.iter().any(|rule| rule.when.is_some())
+    }
+
+    /// What this policy asks for that today's members cannot give, and the names in it that match nothing.
+    pub fn shortfalls(&self, authority: &Authority) -> Vec<String> {
+        let shortfall = |who: &str, approvals: Option<NonZeroU32>, group: Option<&Name>| {
             let wanted = approvals.map_or(1, NonZeroU32::get) as usize;
-            let able = reviewers.iter().filter(|grant| group.is_none_or(|name| grant.groups.contains(name))).count();
+            let able =
+                authority.reviewers().filter(|grant| group.is_none_or(|name| grant.groups.contains(&name.0))).count();
             let place = group.map_or("the tenant".to_owned(), |name| format!("the group {name}"));
-            let (needs, has) = (counted(wanted, "approval"), counted(able, "reviewer"));
-            (able < wanted).then(|| format!("{who} needs {needs}, but {place} has {has}."))
+            (able < wanted).then(|| {
+                format!("{who} needs {}, but {place} has {}.", counted(wanted, "approval"), counted(able, "reviewer"))
+            })
         };
-        demands.chain([("The policy".to_owned(), Some(self.approvals), None)]).filter_map(shortfall).collect()
-    }
-}
-
-impl Rule {
-    fn fault(&self) -> Option<&'static str> {
-        if self.name.trim().is_empty() {
-            Some("give it a name")
-        } else if self.recipient_domain.as_ref().is_some_and(Vec::is_empty) {
-            Some("list a domain in recipient_domain, or leave the key out")
-        } else if self.group.as_ref().is_some_and(String::is_empty) {
-            Some("name the group, or leave the key out")
-        } else if self.decision == Decision::Allow && (self.kind.is_none() || self.recipient_domain.is_none()) {
-            Some("an allow rule must name a kind and a recipient_domain")
-        } else if self.decision != Decision::Review && (self.approvals.is_some() || self.group.is_some()) {
-            Some("approvals and group belong on a review rule")
-        } else {
-            None
+        let mut found: Vec<_> = shortfall("The policy", Some(self.approvals), None).into_iter().collect();
+        for rule in &self.rules {
+            let who = format!("The rule \"{}\"", rule.name);
+            if rule.approvals.is_some() || rule.group.is_some() {
+                found.extend(shortfall(&who, rule.approvals, rule.group.as_ref()));
+            }
+            let agents =
+                rule.agent.iter().flat_map(|list| &list.0).filter(|name| authority.agent_named(&name.0).is_none());
+            let connections = rule.connection.iter().flat_map(|list| &list.0);
+            let missing = agents.chain(connections.filter(|name| authority.connection_named(&name.0).is_none()));
+            found.extend(missing.map(|name| format!("{who} names {name}, which does not exist.")));
         }
+        found
     }
 }

@@ -1,10 +1,11 @@
 use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 
-use super::{Decision, Domain, Policy, Rule};
+use super::{Decision, Policy, Rule, Span, matching::Subject};
 use crate::{
-    authority::Grant,
-    email::domain_of,
-    proposal::{Case, Origin},
+    Timestamp,
+    authority::{Authority, Grant},
+    envelope::Effect,
+    proposal::{Case, Vote},
 };
 
 /// What the policy asks of one proposal: the strictest of all that the matching rules ask.
@@ -18,68 +19,61 @@ pub struct Ruling {
     pub groups: BTreeMap<String, usize>,
     pub expires_after: Duration,
     pub undo_window: Duration,
+    /// Older approvals have lapsed.
+    pub usable_since: Option<Timestamp>,
+    pub needs_passkey: bool,
+    pub needs_acknowledgement: bool,
+    /// The daily cap of each matching allow rule that has one.
+    pub caps: BTreeMap<String, u32>,
     lacks_target: bool,
 }
 
+impl Authority {
+    pub fn ruling_for(&self, case: &Case, now: Timestamp) -> Ruling {
+        self.policy.ruling_for(case, self, now)
+    }
+}
+
 impl Policy {
-    pub fn ruling_for(&self, case: &Case) -> Ruling {
-        let matching: Vec<&Rule> = self.rules.iter().filter(|rule| rule.matches(case)).collect();
-        let lacks_target = |rule: &Rule| rule.require_target && case.reported_revision.is_none();
+    pub fn ruling_for(&self, case: &Case, authority: &Authority, now: Timestamp) -> Ruling {
+        let (subject, effects) = (Subject::new(case, authority, now), &case.envelope.effects);
+        let matching: Vec<&Rule> = self.rules.iter().filter(|rule| rule.matches(&subject)).collect();
+        let lacks_target = |rule: &Rule| rule.require_target && !case.has_verified_target();
         let decision_of = |rule: &Rule| if lacks_target(rule) { Decision::Deny } else { rule.decision };
-        let decision = matching.iter().map(|rule| decision_of(rule)).max().unwrap_or(Decision::Review);
-        let mut ruling = Ruling {
+        let unmatched = if effects.iter().eq([&Effect::Read]) { Decision::Allow } else { Decision::Review };
+        let decision = matching.iter().map(|rule| decision_of(rule)).max().unwrap_or(unmatched);
+        let spans = |own: fn(&Rule) -> Option<Span>| matching.iter().filter_map(move |rule| own(rule));
+        let approvals = |rule: &Rule| rule.approvals.map_or(1, NonZeroU32::get) as usize;
+
+        let mut groups = BTreeMap::new();
+        let named = matching.iter().filter_map(|rule| Some((rule.group.as_ref()?, approvals(rule))));
+        for (group, wanted) in named.chain(effects.contains(&Effect::Access).then_some((&self.access_group, 1))) {
+            groups.entry(group.0.clone()).and_modify(|most: &mut usize| *most = wanted.max(*most)).or_insert(wanted);
+        }
+        let mut rules: Vec<_> =
+            matching.iter().filter(|rule| decision_of(rule) == decision).map(|rule| rule.name.clone()).collect();
+        rules.sort();
+        Ruling {
             decision,
-            rules: Vec::new(),
-            approvals: self.approvals.get() as usize,
-            groups: BTreeMap::new(),
-            expires_after: self.expires_after.0,
-            undo_window: self.undo_window.0,
-            lacks_target: false,
-        };
-        for rule in matching {
-            let approvals = rule.approvals.map_or(1, NonZeroU32::get) as usize;
-            ruling.approvals = ruling.approvals.max(approvals);
-            if let Some(group) = &rule.group {
-                let from_group = ruling.groups.entry(group.clone()).or_default();
-                *from_group = approvals.max(*from_group);
-            }
-            ruling.expires_after = ruling.expires_after.min(rule.expires_after.unwrap_or(self.expires_after).0);
-            ruling.undo_window = ruling.undo_window.max(rule.undo_window.unwrap_or(self.undo_window).0);
-            ruling.lacks_target |= lacks_target(rule);
-            if decision_of(rule) == decision {
-                ruling.rules.push(rule.name.clone());
-            }
+            rules,
+            approvals: matching.iter().map(|rule| approvals(rule)).fold(self.approvals.get() as usize, Ord::max),
+            groups,
+            expires_after: spans(|rule| rule.expires_after).fold(self.expires_after, Ord::min).0,
+            undo_window: spans(|rule| rule.undo_window).fold(self.undo_window, Ord::max).0,
+            usable_since: spans(|rule| rule.approval_lasts).chain(self.approval_lasts).min().map(|lasts| now - lasts.0),
+            needs_passkey: matching.iter().any(|rule| rule.require_passkey),
+            needs_acknowledgement: effects.contains(&Effect::Delete),
+            caps: matching.iter().filter_map(|rule| Some((rule.name.clone(), rule.daily_cap?))).collect(),
+            lacks_target: matching.iter().any(|rule| lacks_target(rule)),
         }
-        ruling.rules.sort();
-        ruling
-    }
-}
-
-impl Rule {
-    fn matches(&self, case: &Case) -> bool {
-        let proposal = &case.proposal;
-        if self.kind.is_some_and(|kind| kind != proposal.kind) {
-            return false;
-        }
-        let Some(listed) = &self.recipient_domain else { return true };
-        let mut domains = case.envelope.recipients.iter().map(|address| domain_of(address));
-        if self.decision == Decision::Allow {
-            let is_routine = proposal.origin == Origin::Agent && proposal.editors.is_empty() && !proposal.is_duplicate;
-            is_routine && domains.all(|domain| listed.iter().any(|allowed| allowed.0 == domain))
-        } else {
-            domains.any(|domain| listed.iter().any(|parent| parent.covers(domain)))
-        }
-    }
-}
-
-impl Domain {
-    /// A restriction reaches subdomains; an allowance does not.
-    fn covers(&self, domain: &str) -> bool {
-        domain.strip_suffix(&self.0).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
 }
 
 impl Ruling {
+    pub fn has_lapsed(&self, vote: &Vote) -> bool {
+        self.usable_since.is_some_and(|since| vote.at <= since)
+    }
+
     pub fn is_met_by(&self, approvers: &[&Grant]) -> bool {
         approvers.len() >= self.approvals && self.missing_from_groups(approvers).next().is_none()
     }
@@ -100,5 +94,18 @@ impl Ruling {
     pub fn denial(&self) -> String {
         let hint = if self.lacks_target { " It needs a target whose revision has been reported." } else { "" };
         format!("Denied by the rule \"{}\".{hint}", self.rules.join("\" and \""))
+    }
+
+    /// "Denied", "Allowed", "2 approvals, 2 from legal".
+    pub fn summary(&self) -> String {
+        match self.decision {
+            Decision::Deny => "Denied".to_owned(),
+            Decision::Allow => "Allowed without review".to_owned(),
+            Decision::Review => {
+                let groups = self.groups.iter().map(|(group, wanted)| format!(", {wanted} from {group}"));
+                let passkey = if self.needs_passkey { ", with a passkey" } else { "" };
+                format!("{}{}{passkey}", crate::counted(self.approvals, "approval"), groups.collect::<String>())
+            }
+        }
     }
 }

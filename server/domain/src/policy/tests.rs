@@ -1,7 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::{fixtures, proposal::Case};
+use crate::{
+    envelope::Effect,
+    fixtures,
+    proposal::{Case, Kind},
+};
 
 const DOMAINS: [&str; 3] = ["a.example", "b.example", "mail.a.example"];
 
@@ -9,6 +13,69 @@ fn to(domains: &[&str]) -> Case {
     let mut case = fixtures::case();
     case.envelope.recipients = domains.iter().map(|domain| format!("jo@{domain}")).collect();
     case
+}
+
+fn rule_on(policy: &Policy, case: &Case) -> Ruling {
+    policy.ruling_for(case, &fixtures::authority(), fixtures::now())
+}
+
+/// Whether a denial and an allowance with this condition each apply to `case`.
+fn applies(condition: &str, case: &Case) -> [bool; 2] {
+    ["deny", "allow"].map(|decision| {
+        let policy = Policy::parse(&(rule(decision, "a.example") + condition)).unwrap();
+        assert_eq!(Policy::parse(&policy.to_toml()).unwrap(), policy);
+        rule_on(&policy, case).decision != Decision::Review
+    })
+}
+
+#[test]
+fn each_condition_tests_its_fact() {
+    let mut case = to(&["a.example", "a.example"]);
+    case.envelope.has_attachments = true;
+    case.arguments = Some(serde_json::json!({"subject": "Refund", "amount": 5}));
+    for (met, unmet) in [
+        ("agent = 'Writer'", "agent = ['other']"),
+        ("sender = 'support@acme.example'", "connection = 'crm'"),
+        ("min_recipients = 2", "min_recipients = 3"),
+        ("max_recipients = 2", "max_recipients = 1"),
+        ("attachments = true", "attachments = false"),
+        ("warnings = false", "warnings = true"),
+        ("new_recipient = false", "new_recipient = true"),
+        ("when = 'arguments.amount < 6'", "when = 'arguments.subject.contains(\"x\")'"),
+        ("", "min_amount = 0"),
+        ("", "max_rows = 10"),
+    ] {
+        assert_eq!((applies(met, &case), applies(unmet, &case)), ([true; 2], [false; 2]), "{met} / {unmet}");
+    }
+}
+
+#[test]
+fn what_cannot_be_evaluated_restricts_and_never_allows() {
+    let mut case = to(&["a.example"]);
+    case.arguments = Some(serde_json::json!({"list": vec![0; 200]}));
+    let endless = "when = 'arguments.list.all(a, arguments.list.all(b, arguments.list.all(c, a == c)))'";
+    for condition in ["when = 'arguments.missing == 1'", "when = 'arguments.list'", endless] {
+        assert_eq!(applies(condition, &case), [true, false], "{condition}");
+    }
+    case.envelope.effects = [Effect::Spend].into();
+    assert_eq!(applies("max_amount = 50", &case), [true, false]);
+}
+
+#[test]
+fn an_allowance_ends_on_its_day_and_at_its_amount() {
+    let mut case = to(&["a.example"]);
+    let decision = |terms: &str, case: &Case| {
+        rule_on(&Policy::parse(&(rule("allow", "a.example") + terms)).unwrap(), case).decision
+    };
+    assert_eq!(decision("until = 2027-01-15", &case), Decision::Allow);
+    assert_eq!(decision("until = '2027-01-14'", &case), Decision::Review);
+    (case.envelope.effects, case.envelope.amount) = ([Effect::Spend].into(), "49.90".parse().ok());
+    assert_eq!(
+        ["", "max_amount = 49.89", "max_amount = 49.9"].map(|terms| decision(terms, &case)),
+        [Decision::Review, Decision::Review, Decision::Allow]
+    );
+    case.envelope.effects = [Effect::Access].into();
+    assert_eq!(decision("", &case), Decision::Review);
 }
 
 fn rule(decision: &str, domain: &str) -> String {
@@ -20,7 +87,7 @@ fn rule(decision: &str, domain: &str) -> String {
 #[test]
 fn a_restriction_needs_one_recipient_and_an_allowance_needs_all() {
     let policy = Policy::parse(&(rule("allow", "A.example") + &rule("deny", "@b.example"))).unwrap();
-    let decision = |domains: &[&str]| policy.ruling_for(&to(domains)).decision;
+    let decision = |domains: &[&str]| rule_on(&policy, &to(domains)).decision;
     assert_eq!(decision(&["a.example"]), Decision::Allow);
     assert_eq!(decision(&["a.example", "c.example"]), Decision::Review);
     assert_eq!(decision(&["mail.a.example"]), Decision::Review);
@@ -31,17 +98,17 @@ fn a_restriction_needs_one_recipient_and_an_allowance_needs_all() {
 #[test]
 fn an_allowance_never_covers_a_duplicate() {
     let mut case = to(&["a.example"]);
-    case.proposal.is_duplicate = true;
-    assert_eq!(Policy::parse(&rule("allow", "a.example")).unwrap().ruling_for(&case).decision, Decision::Review);
+    case.envelope.is_duplicate = true;
+    assert_eq!(rule_on(&Policy::parse(&rule("allow", "a.example")).unwrap(), &case).decision, Decision::Review);
 }
 
 #[test]
 fn a_required_target_must_have_been_reported() {
     let policy = Policy::parse(&(rule("review", "a.example") + "require_target = true")).unwrap();
     let mut case = to(&["a.example"]);
-    assert_eq!(policy.ruling_for(&case).decision, Decision::Review);
+    assert_eq!(rule_on(&policy, &case).decision, Decision::Review);
     case.reported_revision = None;
-    assert_eq!(policy.ruling_for(&case).decision, Decision::Deny);
+    assert_eq!(rule_on(&policy, &case).decision, Decision::Deny);
 }
 
 #[test]
@@ -69,8 +136,8 @@ fn a_file_saved_on_windows_reads_the_same() {
 #[test]
 fn a_demand_that_nobody_can_meet_is_pointed_out() {
     let policy = Policy::parse(&(rule("review", "a.example") + "group = 'Legal'\napprovals = 2")).unwrap();
-    let shortfalls = policy.shortfalls(&fixtures::authority().reviewers().collect::<Vec<_>>());
-    assert_eq!(shortfalls, ["Rule \"review a.example\" needs 2 approvals, but the group legal has 1 reviewer."]);
+    let shortfalls = policy.shortfalls(&fixtures::authority());
+    assert_eq!(shortfalls, ["The rule \"review a.example\" needs 2 approvals, but the group legal has 1 reviewer."]);
 }
 
 prop_compose! {
@@ -87,13 +154,13 @@ prop_compose! {
         Rule {
             name,
             kind: Some(Kind::EmailSend),
-            recipient_domain: Some(vec![Domain(domain.into())]),
+            recipient_domain: Some(List(vec![Domain(domain.into())])),
             decision,
             approvals: NonZeroU32::new(approvals).filter(|_| is_review),
-            group: group.filter(|_| is_review),
+            group: group.filter(|_| is_review).map(Name),
             expires_after: span,
             undo_window: span,
-            require_target: false,
+            ..Rule::default()
         }
     }
 }
@@ -103,7 +170,7 @@ fn any_rules() -> impl Strategy<Value = Vec<Rule>> {
 }
 
 fn ruling(rules: Vec<Rule>, domains: &[&str]) -> Ruling {
-    Policy { rules, ..Policy::default() }.ruling_for(&to(domains))
+    rule_on(&Policy { rules, ..Policy::default() }, &to(domains))
 }
 
 proptest! {

@@ -16,12 +16,14 @@ fn verdict(case: &Case, authority: &Authority) -> Result<(), (Status, ReasonCode
     may_execute(case, case.proposal.payload_sha256, authority, now()).map_err(|no| (no.status, no.reason.code))
 }
 
-const HARMS: [(Change, ReasonCode); 11] = [
+const HARMS: [(Change, ReasonCode); 13] = [
     (|case, _| case.proposal.payload_sha256 = Digest::of("altered"), ReasonCode::PayloadMismatch),
     (|case, _| case.votes.iter_mut().for_each(|vote| vote.is_authentic = false), ReasonCode::PayloadMismatch),
     (|case, _| case.votes.iter_mut().for_each(|vote| vote.digest = Digest::of("other")), ReasonCode::PayloadMismatch),
     (|case, _| case.votes.clear(), ReasonCode::PayloadMismatch),
     (|case, _| case.reported_revision = Some("82".into()), ReasonCode::TargetChanged),
+    (|_, all| all.agents.get_mut(&AGENT).unwrap().rights.senders = Some([].into()), ReasonCode::AgentRevoked),
+    (|_, all| all.agents.get_mut(&AGENT).unwrap().rights.kinds = Some([].into()), ReasonCode::AgentRevoked),
     (|_, all| all.agents.get_mut(&AGENT).unwrap().revoked = true, ReasonCode::AgentRevoked),
     (|_, all| all.connections.get_mut(&SENDER).unwrap().version += 1, ReasonCode::ConnectionChanged),
     (|_, all| all.connections.get_mut(&SENDER).unwrap().removed = true, ReasonCode::ConnectionChanged),
@@ -72,11 +74,24 @@ fn a_stricter_policy_sends_it_back_for_more_people() {
 }
 
 #[test]
+fn an_old_approval_or_one_without_a_required_passkey_does_not_count() {
+    let mut case = approved_by(&[ANA]);
+    let passkey =
+        Authority { policy: policy("[[rules]]\nname='key'\ndecision='review'\nrequire_passkey=true"), ..authority() };
+    assert_eq!(verdict(&case, &passkey), Err((Status::Pending, ReasonCode::PolicyChanged)));
+    case.votes[0].has_passkey = true;
+    assert_eq!(verdict(&case, &passkey), Ok(()));
+    case.votes[0].at -= Duration::from_secs(60);
+    let brief = Authority { policy: policy("approval_lasts = '1m'"), ..authority() };
+    assert_eq!(verdict(&case, &brief), Err((Status::Pending, ReasonCode::ApprovalLapsed)));
+}
+
+#[test]
 fn requesters_editors_and_outsiders_are_barred() {
     let bar = |text: &str, change: Change, member| {
         let (mut case, mut authority) = (fixtures::case(), Authority { policy: policy(text), ..authority() });
         change(&mut case, &mut authority);
-        may_approve(&case, &authority, &authority.policy.ruling_for(&case), &authority.grants[&member]).err()
+        may_approve(&case, &authority, &authority.ruling_for(&case, now()), &authority.grants[&member]).err()
     };
     let legal = "[[rules]]\nname='legal'\ndecision='review'\ngroup='legal'";
     assert_eq!(bar("", |case, _| case.requester = Some("ana@acme.example".into()), ANA), Some(Bar::Requester));
