@@ -106,7 +106,12 @@ impl Connection {
 }
 
 impl Settings {
-    /// The part that an approval depends on, and that a stored secret may be used with.
+    /// Whether both can do the same things, so that an approval given under one holds under the other.
+    pub fn has_reach_of(&self, other: &Self) -> bool {
+        self.binding() == other.binding()
+    }
+
+    /// Where a stored secret may be sent.
     pub fn binding(&self) -> Vec<u8> {
         let Self::Sender(sender) = self;
         serde_json::to_vec(&sender.relay).expect("plain data serialises")

@@ -3,6 +3,7 @@
 pub mod authority;
 pub mod connection;
 pub mod digest;
+pub mod draft;
 pub mod email;
 pub mod envelope;
 pub mod input;

@@ -9,7 +9,7 @@ use std::{
 use ipnet::IpNet;
 use strum::{Display, EnumString};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     Sender,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::{
     connection::Recovery,
@@ -30,6 +31,15 @@ impl Outcome {
         Self::NotNow { words: words.into(), wait_at_least: Duration::ZERO }
     }
 
+    /// The words for what went wrong, if anything did.
+    pub fn problem(self) -> Option<String> {
+        match self {
+            Self::Done(_) => None,
+            Self::NotNow { words, .. } | Self::Refused(words) => Some(words),
+            Self::Uncertain(reason) => Some(reason.message),
+        }
+    }
+
     pub fn no_answer(words: impl Into<String>) -> Self {
         Self::Uncertain(Reason::new(ReasonCode::NoAnswer, words))
     }
@@ -38,7 +48,7 @@ impl Outcome {
 /// Which claim a report is about.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
-    pub claim: i32,
+    pub claim: Uuid,
     /// An earlier try under the same attempt may already have happened.
     pub follows_uncertainty: bool,
     pub recovery: Recovery,
@@ -54,7 +64,7 @@ pub struct Settlement {
 
 /// `None` when the report changes nothing: it was recorded already, or has been overtaken.
 pub fn settle(state: &State, ticket: Ticket, outcome: Outcome) -> Option<Settlement> {
-    let wait = back_off(ticket.claim, LONGEST_WAIT);
+    let wait = back_off(state.claims, LONGEST_WAIT);
     let stop =
         |status, reason, try_again_in| Some(Settlement { status, reason: Some(reason), result: None, try_again_in });
     let unknown = |reason, at_least| {
@@ -70,7 +80,7 @@ pub fn settle(state: &State, ticket: Ticket, outcome: Outcome) -> Option<Settlem
             result: Some(result),
             try_again_in: None,
         }),
-        _ if state.claims != ticket.claim || !(state.status == Status::Executing || was_given_up) => None,
+        _ if state.claim != ticket.claim || !(state.status == Status::Executing || was_given_up) => None,
         Outcome::Uncertain(reason) => unknown(reason, Duration::ZERO),
         Outcome::NotNow { words, wait_at_least } if ticket.follows_uncertainty => {
             unknown(still_unknown(&words), wait_at_least)
@@ -114,16 +124,16 @@ mod tests {
         #[test]
         fn only_proof_from_the_current_first_try_says_that_nothing_happened(
             status in prop::sample::select([Status::VARIANTS, &[Status::Executing; 10]].concat()),
-            claims in 1..3,
+            claim in 1..3_u128,
             follows_uncertainty: bool,
             outcome in any_outcome(),
         ) {
-            let mut state = State { status, claims, ..fixtures::case().state };
-            let ticket = Ticket { claim: 1, follows_uncertainty, recovery: Recovery::None };
+            let mut state = State { status, claim: Uuid::from_u128(claim), ..fixtures::case().state };
+            let ticket = Ticket { claim: Uuid::from_u128(1), follows_uncertainty, recovery: Recovery::None };
             let is_proof = matches!(outcome, Outcome::NotNow { .. } | Outcome::Refused(_));
             let settled = settle(&state, ticket, outcome.clone());
             let says_not_run = settled.as_ref().is_some_and(|settled| matches!(settled.status, Status::Approved | Status::Failed));
-            prop_assert_eq!(says_not_run, is_proof && status == Status::Executing && claims == 1 && !follows_uncertainty);
+            prop_assert_eq!(says_not_run, is_proof && status == Status::Executing && claim == 1 && !follows_uncertainty);
             if let Some(settled) = settled {
                 (state.status, state.reason) = (settled.status, settled.reason);
                 prop_assert_eq!(settle(&state, ticket, outcome), None, "a repeated report must change nothing");

@@ -129,11 +129,22 @@ pub struct State {
     pub due_at: Option<Timestamp>,
     /// How many times it has been claimed.
     pub claims: i32,
+    /// Names the latest claim. A count would not do: a claim that is rolled back leaves its number to the next.
+    pub claim: Uuid,
     pub superseded_by: Option<Uuid>,
     pub needs_checking: bool,
     pub assignee: Option<Uuid>,
-    /// The groups that it waits for. This only sorts the queue: verdicts ask the policy.
+    pub wanted: Wanted,
+}
+
+/// Whom a pending proposal waits for. This only sorts the queue: verdicts ask the policy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Wanted {
+    /// Empty for any reviewer.
     pub groups: Vec<String>,
+    pub barred: Vec<Uuid>,
+    pub given: i32,
+    pub needed: i32,
 }
 
 /// A proposal with every stored fact that a verdict on it needs.

@@ -15,6 +15,9 @@ pub struct Quota {
     steps: Vec<(i64, u32)>,
     /// For an agent: at least as many as it has pending, so that they need counting only near the limit.
     pub pending_at_most: u32,
+    /// They have been counted in this transaction.
+    #[serde(skip)]
+    pub is_exact: bool,
 }
 
 impl Quota {

@@ -9,8 +9,7 @@ use uuid::Uuid;
 use crate::{
     authority::{Authority, Rights},
     connection::Connection,
-    digest::Digest,
-    email::{Arguments, Email, Mailbox, Source},
+    email::{Arguments, Attachment, Email, Mailbox, Source},
     input::{Faults, Field, Object},
     proposal::{Kind, Target},
 };
@@ -38,7 +37,7 @@ pub struct Context {
 }
 
 /// Everything in a request but the action.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Terms {
     pub brief: Brief,
     pub target: Option<Target>,
@@ -47,20 +46,11 @@ pub struct Terms {
     pub supersedes: Option<Uuid>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Request {
     pub email: Email,
     pub source: Source,
     pub terms: Terms,
-}
-
-impl Request {
-    /// Equal for two requests that ask for the same thing, however each was spelled.
-    pub fn fingerprint(&self) -> Digest {
-        let files = self.email.attachments.iter().map(|attachment| attachment.bytes.as_slice());
-        let rest = serde_json::to_vec(&(&self.email, &self.terms)).expect("plain data serialises");
-        Digest::of_fields(files.chain([rest.as_slice()]))
-    }
 }
 
 /// In whose name a request is read.
@@ -101,6 +91,14 @@ impl Reading {
         let terms = read_terms(&mut object, &mut faults);
         object.finish(&mut faults);
         Self { arguments, terms, faults }
+    }
+
+    /// Carries over the attachments of the version that is being edited.
+    pub fn keeping(mut self, attachments: Vec<Attachment>) -> Self {
+        if let Some(arguments) = &mut self.arguments {
+            arguments.keep(attachments);
+        }
+        self
     }
 
     pub fn uploads(&self) -> Vec<Uuid> {
@@ -221,7 +219,7 @@ mod tests {
             "target": r#"{"id": "ticket:1", "revision": 81}"#,
             "arguments": r#"{"to": {"name": "Jo", "email": "jo@EXAMPLE.com"}, "cc": [""], "subject": " Hi\n", "text": "a\r\nb\n"}"#,
         });
-        assert_eq!(read(loose).unwrap().fingerprint(), read(clean).unwrap().fingerprint());
+        assert_eq!(read(loose).unwrap(), read(clean).unwrap());
     }
 
     fn any_json() -> impl Strategy<Value = Value> {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A hash of a tenant and a word. Being short and of one size, it keeps the index small.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub i64);
 
 impl Term {

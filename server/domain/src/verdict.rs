@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use uuid::Uuid;
+
 use crate::{
     Timestamp,
     authority::{Authority, Grant, Role},
     digest::Digest,
     policy::{Decision, Ruling},
-    proposal::{Case, Vote},
+    proposal::{Case, Vote, Wanted},
     status::{Reason, ReasonCode, Status},
 };
 
@@ -137,6 +139,21 @@ pub fn may_approve(case: &Case, authority: &Authority, ruling: &Ruling, member: 
         return Err(Bar::AlreadyApproved);
     }
     Ok(())
+}
+
+pub fn wanted(case: &Case, authority: &Authority, ruling: &Ruling) -> Wanted {
+    let requester = case.requester.as_ref().and_then(|email| authority.member_with(email)).map(|grant| grant.id);
+    let involved =
+        case.votes.iter().filter_map(|vote| vote.member).chain(case.proposal.editors.iter().copied()).chain(requester);
+    let is_barred =
+        |id: &Uuid| authority.grants.get(id).is_some_and(|grant| may_approve(case, authority, ruling, grant).is_err());
+    let count = |count: usize| count.try_into().unwrap_or(i32::MAX);
+    Wanted {
+        groups: ruling.reserved_for(),
+        barred: involved.filter(is_barred).collect(),
+        given: count(approvers(case, authority, ruling).len()),
+        needed: count(ruling.approvals),
+    }
 }
 
 fn check_separation(case: &Case, authority: &Authority, ruling: &Ruling, member: &Grant) -> Result<(), Bar> {

@@ -2,7 +2,9 @@ use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
-use super::{Email, Format, LARGEST_MAIL, MOST_RECIPIENTS, Mailbox, Source, attachment::File, body, resend};
+use super::{
+    Attachment, Email, Format, LARGEST_MAIL, MOST_RECIPIENTS, Mailbox, Source, attachment::File, body, resend,
+};
 use crate::{
     authority::Authority,
     excerpt,
@@ -69,13 +71,17 @@ impl Arguments {
         Self { email, source, files }
     }
 
+    pub fn keep(&mut self, attachments: Vec<Attachment>) {
+        self.email.attachments = attachments;
+    }
+
     pub fn uploads(&self) -> impl Iterator<Item = Uuid> {
         self.files.iter().filter_map(File::upload)
     }
 
     pub fn finish(self, mut uploads: HashMap<Uuid, Vec<u8>>, faults: &mut Faults) -> (Email, Source) {
         let Self { mut email, source, files } = self;
-        email.attachments = files.into_iter().filter_map(|file| file.finish(&mut uploads, faults)).collect();
+        email.attachments.extend(files.into_iter().filter_map(|file| file.finish(&mut uploads, faults)));
         if faults.within("arguments.attachments").next().is_none() {
             body::place_images(&mut email, faults);
         }

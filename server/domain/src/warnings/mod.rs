@@ -98,6 +98,10 @@ impl Warning {
         Self { code, severity, place, about: excerpt(about, 2000), message }
     }
 
+    pub fn is_serious(&self) -> bool {
+        self.severity == Severity::Warning
+    }
+
     /// The message without its headline.
     pub fn detail(&self) -> &str {
         self.message.strip_prefix(self.code.headline()).unwrap_or(&self.message)

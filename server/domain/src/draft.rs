@@ -1,0 +1,114 @@
+//! An action that has been frozen and is ready to be stored, whatever its kind.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::{
+    authority::Authority,
+    connection::Connection,
+    digest::Digest,
+    email::{Email, Source},
+    envelope::Envelope,
+    proposal::Kind,
+    request::{Brief, Terms},
+    search::{self, Term},
+    warnings::{self, Warning},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Email(Email),
+}
+
+impl Action {
+    /// Reads frozen bytes back.
+    pub fn thaw(kind: Kind, envelope: &Envelope, payload: &[u8]) -> Option<Self> {
+        match kind {
+            Kind::EmailSend => Email::thaw(envelope, payload).map(Self::Email),
+        }
+    }
+
+    /// The normalised arguments, as rules and agents read them.
+    pub fn arguments(&self) -> Value {
+        match self {
+            Self::Email(email) => email.arguments(),
+        }
+    }
+
+    pub fn email(&self) -> Option<&Email> {
+        let Self::Email(email) = self;
+        Some(email)
+    }
+}
+
+/// What is stored beside an action, and is no part of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub brief: Brief,
+    pub source: Source,
+    pub warnings: Vec<Warning>,
+}
+
+impl Notes {
+    pub fn warning_count(&self) -> i32 {
+        self.warnings.iter().map(|warning| i32::from(warning.is_serious())).sum()
+    }
+}
+
+#[derive(Debug)]
+pub struct Draft {
+    pub id: Uuid,
+    pub kind: Kind,
+    pub connection: Uuid,
+    pub connection_version: i32,
+    pub envelope: Envelope,
+    pub payload: Vec<u8>,
+    pub payload_sha256: Digest,
+    /// Only where the policy reads them.
+    pub arguments: Option<Value>,
+    /// How lists name it.
+    pub title: String,
+    pub subtitle: String,
+    pub source: Source,
+    pub warnings: Vec<Warning>,
+    pub terms: Terms,
+    pub search_terms: BTreeSet<Term>,
+    pub likeness: Term,
+    /// Equal for two requests that ask for the same thing, however each was spelled.
+    pub fingerprint: Digest,
+}
+
+impl Draft {
+    /// `None` if the mail's sender is not one of the tenant's.
+    pub fn of_email(id: Uuid, email: &Email, source: Source, terms: Terms, authority: &Authority) -> Option<Self> {
+        let connection: &Connection = authority.connection_named(&email.from.address)?;
+        let (envelope, payload) = email.freeze(connection.sender()?.relay.format, id);
+        let files = email.attachments.iter().map(|attachment| attachment.bytes.as_slice());
+        let asked = serde_json::to_vec(&(email, &terms)).expect("plain data serialises");
+        let title = match envelope.recipients.as_slice() {
+            [first, others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
+            recipients => recipients.concat(),
+        };
+        Some(Self {
+            id,
+            kind: Kind::EmailSend,
+            connection: connection.id,
+            connection_version: connection.version,
+            envelope,
+            payload_sha256: Digest::of(&payload),
+            payload,
+            arguments: authority.policy.reads_arguments().then(|| email.arguments()),
+            title,
+            subtitle: crate::excerpt(&email.subject, 120),
+            warnings: warnings::inspect(email, &source, &authority.own_domains()),
+            source,
+            terms,
+            search_terms: search::terms_of(authority.tenant, email),
+            likeness: Term::likeness(authority.tenant, email.likeness()),
+            fingerprint: Digest::of_fields(files.chain([asked.as_slice()])),
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Who is calling. Only this module makes the values that the gateway takes in place of ids.
+
+mod password;
+mod sessions;
+
+use std::sync::Arc;
+
+use countersign_domain::{
+    authority::{AgentGrant, Grant, Role, Scope},
+    digest::Digest,
+};
+pub use sessions::{SignIn, session_layer};
+use uuid::Uuid;
+
+use crate::{Error, Gateway, Result, event::Actor, store, tenant::Tenant};
+
+/// The holder of an agent key. No use case that decides takes one.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Agent {
+    pub tenant: Arc<Tenant>,
+    pub id: Uuid,
+}
+
+/// A signed-in person, in one tenant.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Member {
+    pub tenant: Arc<Tenant>,
+    pub id: Uuid,
+}
+
+/// Someone who may change a tenant's settings: a signed-in admin, or the operator at the command line.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Admin {
+    pub tenant: Arc<Tenant>,
+    pub actor: Actor,
+}
+
+impl Agent {
+    pub fn grant(&self) -> &AgentGrant {
+        &self.tenant.agents[&self.id]
+    }
+
+    pub(crate) fn require(&self, scope: Scope) -> Result<()> {
+        let refusal = || {
+            Error::Forbidden(format!(
+                "This needs a key with the scope {scope}, and this key's is {}.",
+                self.grant().scope
+            ))
+        };
+        if self.grant().scope == scope { Ok(()) } else { Err(refusal()) }
+    }
+}
+
+impl Member {
+    pub fn grant(&self) -> &Grant {
+        &self.tenant.grants[&self.id]
+    }
+
+    pub fn admin(&self) -> Result<Admin> {
+        let admin = Admin { tenant: self.tenant.clone(), actor: Actor::Member(self.id) };
+        admin.check_against(&self.tenant).map(|()| admin)
+    }
+}
+
+impl Admin {
+    pub(crate) fn system(tenant: Arc<Tenant>) -> Self {
+        Self { tenant, actor: Actor::System }
+    }
+
+    pub(crate) fn check_against(&self, tenant: &Tenant) -> Result<()> {
+        let is_admin =
+            self.actor.member().is_none_or(|id| tenant.grants.get(&id).is_some_and(|grant| grant.has(Role::Admin)));
+        if is_admin { Ok(()) } else { Err(Error::Forbidden("Only an admin can do this.".to_owned())) }
+    }
+}
+
+impl Gateway {
+    pub async fn agent_with_key(&self, key: &str) -> Result<Agent> {
+        let holder = self.batched(
+            |parts| &parts.key_lookups,
+            (),
+            Digest::of(key),
+            |gateway, (), hashes| async move {
+                let holders = store::agents::key_holders(&mut *gateway.store.db().await?, &hashes).await?;
+                Ok(hashes.iter().map(|hash| holders.get(hash).copied().ok_or(Error::Unauthenticated)).collect())
+            },
+        );
+        let holder = Some(holder.await?).filter(|holder| holder.is_trusted).ok_or(Error::Unavailable)?;
+        let tenant = self.tenant_at(holder.tenant, holder.stamp, None).await?;
+        tenant.live_agent(holder.agent).ok_or(Error::Unauthenticated)?;
+        Ok(Agent { tenant, id: holder.agent })
+    }
+
+    /// For commands. Whoever can run them holds the keys and the database, so there is nothing further to prove.
+    pub async fn operator(&self, slug: &str) -> Result<Admin> {
+        let id = store::tenants::id_of(&mut *self.store.db().await?, &slug.trim().to_lowercase()).await?;
+        let id = id.ok_or_else(|| {
+            Error::NotFound(format!("There is no tenant named {slug}. Add it with `countersign tenant add {slug}`."))
+        })?;
+        Ok(Admin { tenant: self.tenant(id).await?, actor: Actor::Operator })
+    }
+}

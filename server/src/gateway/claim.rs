@@ -1,0 +1,175 @@
+//! The claim: the last check before an action runs, and the commit after which it counts as started.
+
+use std::time::SystemTime;
+
+use countersign_domain::{
+    connection::Recovery,
+    digest::Digest,
+    outcome::{Outcome, Ticket, still_unknown},
+    proposal::Case,
+    quota::MINUTE,
+    status::{Reason, ReasonCode, Status},
+    verdict::{self, Refusal},
+};
+
+use super::{Gateway, work::Work};
+use crate::{
+    Result,
+    claimed::{Claimed, Job, LEASE},
+    event::Actor,
+    send_mark::Mark,
+    signals::Route,
+    store::{self, Gate, attempts::Open, quotas::Quotas},
+};
+
+#[derive(Default)]
+pub struct Claims {
+    pub claimed: Vec<Claimed>,
+    /// More may be due at once.
+    pub has_more: bool,
+    /// How many of the connection's actions a node may run together.
+    pub slots: Option<usize>,
+}
+
+impl Gateway {
+    /// Claims up to `free` due actions of one connection. The caller can start every one of them now: a claim that
+    /// waited would escape revocation.
+    pub(crate) async fn claim(&self, route: Route, free: usize) -> Result<Claims> {
+        let began = SystemTime::now();
+        let mut db = self.store.begin(route.tenant, Gate::Shared).await?;
+        let (ids, targets): (Vec<_>, Vec<_>) =
+            store::states::lock_due(&mut db, route, free as i64).await?.into_iter().unzip();
+        if ids.is_empty() {
+            store::commit(db).await?;
+            return Ok(Claims::default());
+        }
+        store::targets::lock(&mut db, route.tenant, &targets.into_iter().flatten().collect::<Vec<_>>()).await?;
+        let mut work = Work::after_locks(self, db, route.tenant).await?;
+        let tenant = work.tenant.clone();
+        if tenant.paused {
+            return Ok(Claims::default());
+        }
+        let limits = tenant.connections.get(&route.id).map(|connection| connection.limits()).unwrap_or_default();
+        let (mut cases, mut payloads) =
+            (work.cases(&ids).await?, store::chunks::load(&mut work.db, route.tenant, &ids).await?);
+        let uncertain: Vec<_> =
+            cases.values().filter(|case| case.state.status == Status::Unknown).map(Case::id).collect();
+        let open = store::attempts::open(&mut work.db, route.tenant, &uncertain).await?;
+        let (mut jobs, mut quotas, mut has_more) = (Vec::new(), Quotas::default(), ids.len() == free);
+        if limits.per_minute.is_some() {
+            store::take_turn(&mut work.db, route.id).await?;
+        }
+        for mut case in ids.iter().filter_map(|id| cases.remove(id)) {
+            let (payload, earlier) = (payloads.remove(&case.id()).unwrap_or_default(), open.get(&case.id()));
+            let job = match work.check(&case, payload, earlier) {
+                Ok(job) => job,
+                Err(refusal) => {
+                    work.refuse(&mut case, refusal);
+                    continue;
+                }
+            };
+            if let Some(limit) = limits.per_minute {
+                let quota = quotas.get(&mut work.db, route.tenant, &format!("connection:{}", route.id)).await?;
+                if quota.take(limit, MINUTE, work.now).is_err() {
+                    has_more = false;
+                    break;
+                }
+            }
+            (case.state.claim, case.state.claims) = (job.ticket.claim, case.state.claims + 1);
+            work.shift(&mut case, Status::Executing, None, Actor::System)
+                .with("attempt", job.attempt)
+                .with("replay", earlier.map(|_| true));
+            jobs.push(job);
+        }
+        quotas.save(&mut work.db, route.tenant).await?;
+        let claimed = self.start(work, jobs, began).await?;
+        Ok(Claims { claimed, has_more, slots: Some(limits.connections.into()) })
+    }
+
+    async fn start(&self, mut work: Work<'_>, jobs: Vec<Job>, began: SystemTime) -> Result<Vec<Claimed>> {
+        let (tenant, now) = (work.id(), work.now);
+        let (resumed, fresh): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.ticket.follows_uncertainty);
+        let numbers: Vec<_> = fresh.iter().map(|job| (job.proposal, job.attempt)).collect();
+        store::attempts::begin(&mut work.db, tenant, &numbers, now, now + LEASE).await?;
+        for job in resumed {
+            store::attempts::resume(&mut work.db, tenant, job.proposal, now + LEASE).await?;
+        }
+        let marked = work.commit().await.and_then(|committed| {
+            let mark = numbers.last().map(|&(proposal, _)| Mark { tenant, proposal, at: now });
+            mark.map_or(Ok(()), |mark| self.store.send_mark.write(mark)).map_err(crate::Error::internal)?;
+            Ok(committed)
+        });
+        match marked {
+            Ok(committed) => {
+                let lease = |job: &Job| self.leases.grant(Route { tenant, id: job.proposal }, began);
+                Ok(jobs
+                    .into_iter()
+                    .map(|job| {
+                        let lease = lease(&job);
+                        Claimed::new(&committed, job, lease)
+                    })
+                    .collect())
+            }
+            // The claim may stand or not. If it does not, these reports match no claim and change nothing.
+            Err(error) => {
+                for job in jobs {
+                    let words = "The claim could not be confirmed, so nothing left.";
+                    tokio::spawn(self.clone().finish(super::finish::Report::on(&job, Outcome::not_now(words))));
+                }
+                Err(error)
+            }
+        }
+    }
+}
+
+impl Work<'_> {
+    /// `earlier` is the attempt whose outcome is uncertain, when this is to be a replay of it.
+    fn check(&self, case: &Case, payload: Vec<u8>, earlier: Option<&Open>) -> Result<Job, Refusal> {
+        if case.state.status != Status::Approved && earlier.is_none() {
+            return Err(Refusal {
+                status: case.state.status,
+                reason: case.state.reason.clone().unwrap_or(ReasonCode::PayloadMismatch.into()),
+            });
+        }
+        verdict::may_execute(case, Digest::of(&payload), &self.tenant, self.now)?;
+        let connection = self.tenant.connections.get(&case.proposal.connection).ok_or(ReasonCode::ConnectionChanged)?;
+        let secret = self.tenant.secret(connection.id, &connection.settings.binding());
+        let secret = secret.map_err(|error| Reason::new(ReasonCode::ConnectionChanged, error.to_string()))?;
+        let recovery = connection.recovery();
+        if earlier.is_some_and(
+            |attempt| !matches!(recovery, Recovery::Replay(window) if self.now < attempt.started_at + window),
+        ) {
+            return Err(
+                Reason::new(ReasonCode::NoAnswer, "The provider no longer remembers its idempotency key.").into()
+            );
+        }
+        let (attempt, started_at) =
+            earlier.map_or((case.state.claims + 1, self.now), |attempt| (attempt.number, attempt.started_at));
+        Ok(Job {
+            tenant: self.id(),
+            proposal: case.id(),
+            ticket: Ticket { claim: uuid::Uuid::new_v4(), follows_uncertainty: earlier.is_some(), recovery },
+            attempt,
+            started_at,
+            envelope: case.envelope.clone(),
+            payload,
+            connection: connection.clone(),
+            secret,
+        })
+    }
+
+    fn refuse(&mut self, case: &mut Case, refusal: Refusal) {
+        match case.state.status {
+            Status::Approved => drop(self.shift(case, refusal.status, Some(refusal.reason), Actor::System)),
+            // A failed check does not make the first try any more certain.
+            Status::Unknown => drop(
+                self.shift(case, Status::Unknown, Some(still_unknown(&refusal.reason.message)), Actor::System)
+                    .with("refused", refusal.reason.code),
+            ),
+            _ => {
+                case.state.due_at = None;
+                self.save(case);
+            }
+        }
+    }
+}

@@ -1,0 +1,412 @@
+//! Stores drafts as proposals: repeats, succession, limits, and the policy's first ruling.
+
+use std::{collections::HashMap, time::Duration};
+
+use countersign_domain::{
+    digest::Digest,
+    draft::{Draft, Notes},
+    email::domain_of,
+    policy::{Decision, Ruling},
+    proposal::{Case, Origin, Proposal, State},
+    quota::{DAY, MINUTE},
+    search::Term,
+    status::{Reason, ReasonCode, Status},
+    verdict,
+    warnings::Warning,
+};
+use uuid::Uuid;
+
+use super::{Gateway, ProposalView, work::Work};
+use crate::{
+    Error, Result,
+    event::Actor,
+    store::{
+        self, Gate,
+        proposals::{NewProposal, Twin},
+        quotas::Quotas,
+    },
+    to_json,
+};
+
+pub struct Submission {
+    pub draft: Draft,
+    pub agent: Uuid,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy)]
+pub enum Author {
+    Agent { idempotency: Option<Digest> },
+    Reviewer { member: Uuid, is_edit: bool },
+}
+
+pub enum Admitted {
+    New(Box<ProposalView>),
+    Repeat(Uuid),
+}
+
+/// One batch, and what was read for it.
+struct Intake<'a> {
+    gateway: &'a Gateway,
+    work: Work<'a>,
+    predecessors: HashMap<Uuid, Case>,
+    twins: Vec<Twin>,
+    revisions: HashMap<Digest, String>,
+    mail_counts: HashMap<Term, i32>,
+    quotas: Quotas,
+    admitted: Vec<NewProposal>,
+    payloads: Vec<(Uuid, Vec<u8>)>,
+}
+
+impl Gateway {
+    pub(super) async fn submit(&self, tenant: Uuid, submission: Submission) -> Result<Admitted> {
+        self.batched(
+            |parts| &parts.submissions,
+            tenant,
+            submission,
+            |gateway, tenant, batch| async move {
+                let mut intake = Intake::begin(&gateway, tenant, &batch).await?;
+                let mut results = Vec::with_capacity(batch.len());
+                for submission in batch {
+                    results.push(intake.admit(submission).await);
+                }
+                intake.commit().await?;
+                Ok(results)
+            },
+        )
+        .await
+    }
+}
+
+impl Submission {
+    fn idempotency(&self) -> Option<Digest> {
+        if let Author::Agent { idempotency } = self.author { idempotency } else { None }
+    }
+
+    fn actor(&self) -> Actor {
+        if let Author::Reviewer { member, .. } = self.author { Actor::Member(member) } else { Actor::Agent(self.agent) }
+    }
+}
+
+impl<'a> Intake<'a> {
+    async fn begin(gateway: &'a Gateway, tenant: Uuid, batch: &[Submission]) -> Result<Self> {
+        let drafts = || batch.iter().map(|submission| &submission.draft);
+        let replaced: Vec<_> = drafts().filter_map(|draft| draft.terms.supersedes).collect();
+        let mut work = gateway.work(tenant, Gate::Intake, &replaced).await?;
+        let predecessors = work.cases(&replaced).await?;
+        let targets =
+            drafts().map(|draft| &draft.terms.target).chain(predecessors.values().map(|case| &case.proposal.target));
+        let targets: Vec<_> = targets.flatten().map(|target| store::targets::key(&target.id)).collect();
+        let alike: Vec<_> = drafts().map(|draft| draft.likeness).collect();
+        let keys: Vec<_> = batch.iter().filter_map(Submission::idempotency).collect();
+        let addresses: Vec<_> = drafts()
+            .flat_map(|draft| &draft.envelope.recipients)
+            .map(|address| Term::address(tenant, address))
+            .collect();
+        Ok(Self {
+            twins: store::proposals::twins(&mut work.db, tenant, &alike, &keys, work.now - DAY).await?,
+            revisions: store::targets::register(&mut work.db, tenant, &targets).await?,
+            mail_counts: store::search::mail_counts(&mut work.db, &addresses).await?,
+            gateway,
+            work,
+            predecessors,
+            quotas: Quotas::default(),
+            admitted: Vec::new(),
+            payloads: Vec::new(),
+        })
+    }
+
+    /// Every check comes before the first change, so that a refusal leaves nothing behind.
+    async fn admit(&mut self, mut submission: Submission) -> Result<Admitted> {
+        if self.work.tenant.live_agent(submission.agent).is_none() {
+            return Err(match submission.author {
+                Author::Agent { .. } => Error::Unauthenticated,
+                Author::Reviewer { .. } => Error::conflict(ReasonCode::AgentRevoked.meaning()),
+            });
+        }
+        if let Some(earlier) = self.find_repeat(&submission)? {
+            return Ok(Admitted::Repeat(earlier));
+        }
+        self.add_warnings(&mut submission.draft);
+        let mut case = self.new_case(&mut submission)?;
+        let ruling = self.work.tenant.ruling_for(&case, self.work.now);
+        self.charge(&submission).await?;
+
+        let lifetime =
+            submission.draft.terms.expires_in.map_or(ruling.expires_after, |asked| asked.min(ruling.expires_after));
+        let envelope = to_json(&case.envelope).into_bytes();
+        // Whole seconds: the database would round anything finer than a microsecond, and the digest covers this.
+        case.proposal.expires_at =
+            case.proposal.expires_at.min(self.work.now + Duration::from_secs(lifetime.as_secs().max(1)));
+        case.proposal.envelope_sha256 = Digest::of(&envelope);
+        case.proposal.digest = case.proposal.digest_for(case.proposal.payload_sha256);
+        self.announce(&case, &submission);
+        self.apply(&mut case, &ruling).await?;
+        Ok(self.keep(case, envelope, submission))
+    }
+
+    fn find_repeat(&self, submission: &Submission) -> Result<Option<Uuid>> {
+        let Author::Agent { idempotency } = submission.author else { return Ok(None) };
+        let is_same = |twin: &Twin| twin.agent == submission.agent && twin.fingerprint == submission.draft.fingerprint;
+        if idempotency.is_none() {
+            return Ok(self.twins.iter().find(|twin| is_same(twin) && twin.status.is_live()).map(|twin| twin.id));
+        }
+        match self.twins.iter().find(|twin| twin.idempotency == idempotency) {
+            Some(twin) if !is_same(twin) => Err(Error::invalid(
+                "idempotency_key",
+                format!("This key was used for another request, proposal {}. Use a new key.", twin.id),
+            )),
+            found => Ok(found.map(|twin| twin.id)),
+        }
+    }
+
+    fn add_warnings(&self, draft: &mut Draft) {
+        let tenant = &self.work.tenant;
+        let is_duplicate = |twin: &&Twin| {
+            twin.likeness == Some(draft.likeness)
+                && Some(twin.id) != draft.terms.supersedes
+                && !twin.status.ended_without_running()
+        };
+        let original = self.twins.iter().find(is_duplicate);
+        draft.warnings.extend(original.map(|twin| Warning::duplicate(twin.id)));
+        draft.envelope.is_duplicate = original.is_some();
+        let own_domains = tenant.own_domains();
+        for address in &draft.envelope.recipients {
+            if !own_domains.contains(domain_of(address))
+                && !self.mail_counts.contains_key(&Term::address(tenant.tenant, address))
+            {
+                draft.warnings.push(Warning::new_recipient(address));
+                draft.envelope.has_new_recipient = true;
+            }
+        }
+        draft.envelope.has_warnings = draft.warnings.iter().any(Warning::is_serious);
+    }
+
+    fn new_case(&self, submission: &mut Submission) -> Result<Case> {
+        let draft = &mut submission.draft;
+        let mut case = Case {
+            proposal: Proposal {
+                tenant: self.work.id(),
+                id: draft.id,
+                kind: draft.kind,
+                agent: submission.agent,
+                connection: draft.connection,
+                connection_version: draft.connection_version,
+                envelope_sha256: Digest::default(),
+                payload_sha256: draft.payload_sha256,
+                target: draft.terms.target.take(),
+                created_at: self.work.now,
+                expires_at: countersign_domain::Timestamp::MAX_UTC,
+                digest: Digest::default(),
+                origin: Origin::Agent,
+                predecessor: draft.terms.supersedes,
+                editors: Vec::new(),
+            },
+            envelope: std::mem::take(&mut draft.envelope),
+            requester: draft.terms.on_behalf_of.take(),
+            state: State::default(),
+            votes: Vec::new(),
+            reported_revision: None,
+            arguments: draft.arguments.take(),
+            is_erased: false,
+        };
+        if let Some(id) = case.proposal.predecessor {
+            let old = self.predecessors.get(&id).filter(|old| old.proposal.agent == submission.agent);
+            self.inherit(
+                &mut case,
+                old.ok_or_else(|| Error::invalid("supersedes", "You have no proposal with this id."))?,
+                submission.author,
+            )?;
+        }
+        if let Some(target) = &case.proposal.target {
+            case.reported_revision = self.revisions.get(&store::targets::key(&target.id)).cloned();
+            if let Some(reported) = case.reported_revision.as_ref().filter(|reported| **reported != target.revision) {
+                return Err(Error::conflict(format!(
+                    "{} is now at revision {reported}, not {}. Read it again first.",
+                    target.id, target.revision
+                )));
+            }
+        }
+        Ok(case)
+    }
+
+    fn inherit(&self, case: &mut Case, old: &Case, author: Author) -> Result<()> {
+        let status = old.state.status;
+        if let Some(successor) = old.state.superseded_by {
+            return Err(Error::Conflict {
+                message: format!("That proposal has been replaced already, by {successor}."),
+                status: Some(status),
+            });
+        }
+        if !status.is_waiting() && !status.ended_without_running() {
+            let message = format!("That proposal is {status}: it has run or may have, so it cannot be replaced.");
+            return Err(Error::Conflict { message, status: Some(status) });
+        }
+        let (proposal, before) = (&mut case.proposal, &old.proposal);
+        if proposal.target.as_ref().zip(before.target.as_ref()).is_some_and(|(new, old)| new.id != old.id) {
+            return Err(Error::invalid("target.id", "A replacement keeps the target. Only its revision can change."));
+        }
+        if case.requester.as_ref().zip(old.requester.as_ref()).is_some_and(|(new, old)| new != old) {
+            return Err(Error::invalid("on_behalf_of", "A replacement keeps this. Leave it out."));
+        }
+        case.requester = case.requester.take().or(old.requester.clone());
+        proposal.target = proposal.target.take().or(before.target.clone());
+        proposal.editors.clone_from(&before.editors);
+        proposal.origin =
+            if status.is_waiting() && before.origin == Origin::Agent { Origin::Agent } else { Origin::Again };
+        if let Author::Reviewer { member, is_edit } = author {
+            let tenant = &self.work.tenant;
+            let grant = tenant.grants.get(&member).ok_or(Error::Unauthenticated)?;
+            verdict::may_decide(&tenant.ruling_for(old, self.work.now), grant)
+                .map_err(|bar| Error::Forbidden(format!("{bar}.")))?;
+            proposal.origin = if is_edit { Origin::Edit } else { Origin::Again };
+            proposal.editors.extend(Some(member).filter(|member| is_edit && !before.editors.contains(member)));
+            if status.is_waiting() && !old.is_overdue(self.work.now) {
+                proposal.expires_at = before.expires_at;
+            }
+        }
+        Ok(())
+    }
+
+    async fn charge(&mut self, submission: &Submission) -> Result<()> {
+        let Work { db, tenant, now, .. } = &mut self.work;
+        let quota = self.quotas.get(db, tenant.tenant, &format!("agent:{}", submission.agent)).await?;
+        if let Author::Agent { .. } = submission.author {
+            let (most, rate) = (tenant.policy.max_pending_per_agent, tenant.policy.proposals_per_minute);
+            let replaced = submission.draft.terms.supersedes.and_then(|id| self.predecessors.get(&id));
+            let adds_to_queue = replaced.is_none_or(|old| old.state.status != Status::Pending);
+            if adds_to_queue && quota.pending_at_most >= most && !quota.is_exact {
+                let in_batch = self.admitted.iter().filter(|new| new.case.proposal.agent == submission.agent);
+                let in_batch: u32 = in_batch.map(|new| u32::from(new.case.state.status == Status::Pending)).sum();
+                quota.pending_at_most =
+                    store::states::count_pending(db, tenant.tenant, submission.agent).await? + in_batch;
+                quota.is_exact = true;
+            }
+            if adds_to_queue && quota.pending_at_most >= most {
+                let message = format!(
+                    "This agent has {most} proposals waiting, which is the limit. Wait for decisions, or cancel some."
+                );
+                return Err(Error::TooMany { message, retry_after: MINUTE });
+            }
+            let message = || format!("This agent may make {rate} proposals a minute.");
+            quota.take(rate, MINUTE, *now).map_err(|retry_after| Error::TooMany { message: message(), retry_after })?;
+        }
+        quota.pending_at_most = quota.pending_at_most.saturating_add(1);
+        Ok(())
+    }
+
+    fn announce(&mut self, case: &Case, submission: &Submission) {
+        let (tenant, proposal, actor) = (self.work.tenant.clone(), &case.proposal, submission.actor());
+        if let Some(old) = proposal.predecessor.and_then(|id| self.predecessors.get_mut(&id)) {
+            old.state.superseded_by = Some(case.id());
+            if old.state.status.is_waiting() {
+                self.work
+                    .shift(old, Status::Superseded, Some(ReasonCode::Replaced.into()), actor)
+                    .with("successor", case.id());
+                self.twins
+                    .iter_mut()
+                    .filter(|twin| twin.id == old.id())
+                    .for_each(|twin| twin.status = Status::Superseded);
+            } else {
+                self.work.record_on(old, actor, "proposal.proposed_again").with("successor", case.id());
+                old.state.needs_checking = false;
+            }
+            self.work.save(old);
+        }
+        let warnings: Vec<_> = submission
+            .draft
+            .warnings
+            .iter()
+            .filter(|warning| warning.is_serious())
+            .map(|warning| warning.code)
+            .collect();
+        self.work
+            .record_on(case, actor, "proposal.created")
+            .with("kind", proposal.kind)
+            .with("agent", tenant.agent_name(proposal.agent))
+            .with("connection", proposal.connection)
+            .with("connection_version", proposal.connection_version)
+            .with("payload_sha256", proposal.payload_sha256)
+            .with("origin", <&str>::from(proposal.origin))
+            .with("predecessor", proposal.predecessor)
+            .with("warnings", Some(warnings).filter(|codes| !codes.is_empty()));
+    }
+
+    async fn apply(&mut self, case: &mut Case, ruling: &Ruling) -> Result<()> {
+        let version = self.work.tenant.policy_version;
+        if ruling.decision == Decision::Deny {
+            let reason = Reason::new(ReasonCode::DeniedByPolicy, ruling.denial());
+            self.work
+                .shift(case, Status::Denied, Some(reason), Actor::Policy)
+                .with("rules", &ruling.rules)
+                .with("policy_version", version);
+        } else if ruling.decision == Decision::Allow && self.take_allowance(ruling).await? {
+            self.work.vote(case, None, false);
+            self.work
+                .shift(case, Status::Approved, None, Actor::Policy)
+                .with("rules", &ruling.rules)
+                .with("policy_version", version);
+            case.state.due_at = Some(self.work.now + ruling.undo_window);
+        }
+        self.work.save(case);
+        Ok(())
+    }
+
+    /// Uses one from every matching cap, or from none if any is spent.
+    async fn take_allowance(&mut self, ruling: &Ruling) -> Result<bool> {
+        let Work { db, tenant, now, .. } = &mut self.work;
+        for is_taking in [false, true] {
+            for (rule, &cap) in &ruling.caps {
+                let quota = self.quotas.get(db, tenant.tenant, &format!("rule:{}", Digest::of(rule))).await?;
+                let has_room =
+                    if is_taking { quota.take(cap, DAY, *now).is_ok() } else { quota.remaining(cap, *now) > 0 };
+                if !has_room {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn keep(&mut self, case: Case, envelope: Vec<u8>, submission: Submission) -> Admitted {
+        let (idempotency, Submission { draft, agent, .. }) = (submission.idempotency(), submission);
+        let (id, fingerprint) = (draft.id, draft.fingerprint);
+        let by_agent = Term::agent(self.work.id(), self.work.tenant.agent_name(agent));
+        self.work
+            .new_terms
+            .extend(draft.search_terms.into_iter().chain([draft.likeness, by_agent]).map(|term| (term, id)));
+        self.twins.push(Twin {
+            id,
+            agent,
+            likeness: Some(draft.likeness),
+            idempotency,
+            fingerprint,
+            status: case.state.status,
+        });
+        self.payloads.push((id, draft.payload));
+        let view = self.gateway.view_of(&case, draft.warnings.clone());
+        let notes = Notes { brief: draft.terms.brief, source: draft.source, warnings: draft.warnings };
+        self.admitted.push(NewProposal {
+            case,
+            envelope,
+            title: draft.title,
+            subtitle: draft.subtitle,
+            notes,
+            fingerprint,
+            idempotency,
+        });
+        Admitted::New(Box::new(view))
+    }
+
+    async fn commit(mut self) -> Result<()> {
+        let tenant = self.work.id();
+        if !self.admitted.is_empty() {
+            let chunks: Vec<_> =
+                self.payloads.iter().flat_map(|(id, payload)| store::chunks::split(*id, payload)).collect();
+            store::proposals::insert(&mut self.work.db, tenant, &self.admitted).await?;
+            store::chunks::insert(&mut self.work.db, tenant, &chunks).await?;
+            self.quotas.save(&mut self.work.db, tenant).await?;
+        }
+        self.work.commit().await.map(drop)
+    }
+}

@@ -1,0 +1,197 @@
+//! The use cases. Each owns its transactions, and takes its verdicts from the domain.
+
+mod agents;
+mod claim;
+mod decide;
+mod desk;
+mod finish;
+mod follow;
+mod intake;
+mod members;
+mod notices;
+mod outbox;
+mod policies;
+mod propose;
+mod restore;
+mod review;
+mod revise;
+mod senders;
+mod sweep;
+mod targets;
+mod tenants;
+mod uploads;
+mod webhooks;
+mod work;
+
+use std::{collections::HashMap, ops::Deref, sync::Arc};
+
+pub use agents::AgentKey;
+use countersign_domain::digest::Digest;
+pub use decide::Act;
+pub use desk::{Desk, HistoryFilter, Listing, Queue};
+pub(crate) use finish::Report;
+pub use follow::{ProposalPage, ProposalView};
+pub use members::NewMember;
+use parking_lot::Mutex;
+pub use propose::{Accepted, Validation};
+pub use review::{Review, Stored};
+pub use revise::{MailEdit, Revision};
+pub use senders::NewSender;
+use tokio_util::sync::CancellationToken;
+pub use uploads::Upload;
+use uuid::Uuid;
+
+pub use crate::store::{
+    attempts::Attempt,
+    listings::{Counts, MOST_COUNTED, QueueFilter, Summary},
+    tenants::PolicyVersion,
+    webhooks::Delivery,
+};
+use crate::{
+    Error, OpenError, Result, Settings,
+    claimed::Leases,
+    connectors::Connectors,
+    keys::Keyring,
+    lanes::Lanes,
+    signals::Signals,
+    store::{self, Db, Store, agents::KeyHolder},
+    tenant::Tenant,
+};
+
+/// A handle on one running Countersign. Clones share everything.
+#[derive(Clone)]
+pub struct Gateway(Arc<Parts>);
+
+pub struct Parts {
+    pub settings: Settings,
+    /// Cancelled when the node begins to shut down.
+    pub stopping: CancellationToken,
+    pub(crate) store: Store,
+    pub(crate) keyring: Keyring,
+    pub(crate) signals: Signals,
+    pub(crate) connectors: Connectors,
+    pub(crate) leases: Leases,
+    pub(crate) key_lookups: Lanes<(), Digest, KeyHolder>,
+    pub(crate) session_lookups: Lanes<(), Digest, Option<String>>,
+    tenants: Mutex<HashMap<Uuid, Arc<Tenant>>>,
+    stamp_lookups: Lanes<(), Uuid, Uuid>,
+    submissions: Lanes<Uuid, intake::Submission, intake::Admitted>,
+    ballots: Lanes<Uuid, decide::Ballot, ()>,
+    reports: Lanes<Uuid, finish::Report, ()>,
+    readings: Lanes<Uuid, (Arc<Tenant>, Uuid), ProposalView>,
+}
+
+impl Deref for Gateway {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Gateway {
+    /// Connects, migrates, checks the keys, and holds all unfinished work if the database has been restored.
+    pub async fn open(settings: Settings) -> Result<Self, OpenError> {
+        let keyring = Keyring::new(&settings.data_dir);
+        let gateway = Self(Arc::new(Parts {
+            store: Store::open(&settings.database_url, &keyring, &settings.data_dir).await?,
+            connectors: Connectors::new(&settings),
+            settings,
+            keyring,
+            stopping: CancellationToken::new(),
+            signals: Signals::default(),
+            leases: Leases::default(),
+            key_lookups: Lanes::default(),
+            session_lookups: Lanes::default(),
+            tenants: Mutex::default(),
+            stamp_lookups: Lanes::default(),
+            submissions: Lanes::default(),
+            ballots: Lanes::default(),
+            reports: Lanes::default(),
+            readings: Lanes::default(),
+        }));
+        gateway.recover_if_restored().await?;
+        Ok(gateway)
+    }
+
+    pub async fn close(&self) {
+        // Other nodes also look by themselves, so a signal that is lost only delays them.
+        let _ = self.tell_other_nodes(self.signals.for_other_nodes.take()).await;
+        self.store.close().await;
+    }
+
+    pub async fn check_database(&self) -> Result<()> {
+        store::installation::is_restored(&mut *self.store.db().await?).await.map(drop)
+    }
+
+    pub(crate) async fn tell_other_nodes(&self, topics: impl IntoIterator<Item = Uuid>) -> Result<()> {
+        let topics: Vec<_> = topics.into_iter().map(|topic| topic.to_string()).collect();
+        // A notification holds less than 8000 bytes.
+        for batch in topics.chunks(200) {
+            self.store.notify(&batch.join(",")).await?;
+        }
+        Ok(())
+    }
+
+    /// The tenant's settings as they are now.
+    pub(crate) async fn tenant(&self, id: Uuid) -> Result<Arc<Tenant>> {
+        let stamp = self.batched(
+            |parts| &parts.stamp_lookups,
+            (),
+            id,
+            |gateway, (), ids| async move {
+                let pulses = store::tenants::pulses(&mut *gateway.store.db().await?, &ids).await?;
+                let stamp_of = |id: &Uuid| match pulses.iter().find(|pulse| pulse.id == *id) {
+                    Some(pulse) if pulse.is_trusted => Ok(pulse.stamp),
+                    Some(_) => Err(Error::Unavailable),
+                    None => Err(Error::Unauthenticated),
+                };
+                Ok(ids.iter().map(stamp_of).collect())
+            },
+        );
+        self.tenant_at(id, stamp.await?, None).await
+    }
+
+    /// A transaction passes its own connection: waiting for a second one under a lock could starve the pool.
+    pub(crate) async fn tenant_at(&self, id: Uuid, stamp: Uuid, db: Option<&mut Db>) -> Result<Arc<Tenant>> {
+        if let Some(known) = self.tenants.lock().get(&id).filter(|known| known.stamp == stamp) {
+            return Ok(known.clone());
+        }
+        let tenant = Arc::new(match db {
+            Some(db) => store::tenants::load(db, id, &self.keyring).await?,
+            None => store::tenants::load(&mut *self.store.db().await?, id, &self.keyring).await?,
+        });
+        self.tenants.lock().insert(id, tenant.clone());
+        Ok(tenant)
+    }
+
+    /// Runs `input` through one of the lanes, in a batch with whatever else is waiting under `key`.
+    pub(crate) async fn batched<K, I, O, F>(
+        &self,
+        lanes: fn(&Parts) -> &Lanes<K, I, O>,
+        key: K,
+        input: I,
+        process: fn(Self, K, Vec<I>) -> F,
+    ) -> Result<O>
+    where
+        K: Copy + Eq + std::hash::Hash + Send + Sync + 'static,
+        I: Send + 'static,
+        O: Send + 'static,
+        F: Future<Output = Result<Vec<Result<O>>>> + Send + 'static,
+    {
+        let gateway = self.clone();
+        lanes(self).run(key, input, move |inputs| process(gateway.clone(), key, inputs)).await
+    }
+}
+
+/// Checks a name that people will type in commands and policies.
+fn plain_name(field: &str, written: &str) -> Result<String> {
+    let name = written.trim().to_lowercase();
+    let is_plain =
+        (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if is_plain {
+        Ok(name)
+    } else {
+        Err(Error::invalid(field, "Use up to 64 letters, digits, dots, hyphens and underscores."))
+    }
+}

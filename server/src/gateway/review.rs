@@ -1,0 +1,87 @@
+//! Everything that the review page shows, read from the stored bytes.
+
+use std::collections::HashMap;
+
+use countersign_domain::{
+    Timestamp,
+    digest::Digest,
+    draft::{Action, Notes},
+    policy::Ruling,
+    proposal::Case,
+    search::Term,
+    status::Reason,
+    verdict,
+};
+use uuid::Uuid;
+
+use super::{Attempt, Gateway, work::load_cases};
+use crate::{Error, Result, auth::Member, compute, event::Entry, store};
+
+pub struct Stored {
+    pub case: Case,
+    /// `None` if the content was erased, or no longer matches the digest.
+    pub action: Option<Action>,
+    pub notes: Notes,
+}
+
+pub struct Review {
+    pub stored: Stored,
+    pub predecessor: Option<Stored>,
+    pub now: Timestamp,
+    pub ruling: Ruling,
+    /// Why no approval could make it run.
+    pub staleness: Option<Reason>,
+    pub timeline: Vec<Entry>,
+    pub attempts: Vec<Attempt>,
+    /// How often each recipient has been mailed.
+    pub mail_counts: HashMap<String, i32>,
+}
+
+impl Gateway {
+    pub async fn stored(&self, member: &Member, id: Uuid) -> Result<Stored> {
+        let (case, payload, notes) = self.stored_bytes(member, id).await?;
+        compute(payload.len(), move || {
+            let is_intact = verdict::check_digest(&case, Digest::of(&payload)).is_ok();
+            let action = is_intact.then(|| Action::thaw(case.proposal.kind, &case.envelope, &payload)).flatten();
+            Stored { case, action, notes }
+        })
+        .await
+    }
+
+    pub async fn stored_bytes(&self, member: &Member, id: Uuid) -> Result<(Case, Vec<u8>, Notes)> {
+        let (mut db, tenant) = (self.store.db().await?, &member.tenant);
+        let case = load_cases(&mut db, tenant, &[id]).await?.remove(&id).ok_or_else(Error::no_proposal)?;
+        let payload = store::chunks::load(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();
+        let notes = store::proposals::notes(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();
+        Ok((case, payload, notes))
+    }
+
+    pub async fn review(&self, member: &Member, id: Uuid) -> Result<Review> {
+        let (stored, tenant) = (self.stored(member, id).await?, &member.tenant);
+        let case = &stored.case;
+        let predecessor = match case.proposal.predecessor {
+            Some(id) => Some(self.stored(member, id).await?),
+            None => None,
+        };
+        let (mut db, now) = (self.store.db().await?, Timestamp::from(std::time::SystemTime::now()));
+        let terms: Vec<_> =
+            case.envelope.recipients.iter().map(|address| Term::address(tenant.tenant, address)).collect();
+        let counts = store::search::mail_counts(&mut db, &terms).await?;
+        let count_of = |(address, term): (&String, &Term)| (address.clone(), counts.get(term).copied().unwrap_or(0));
+        let ruling = tenant.ruling_for(case, now);
+        Ok(Review {
+            predecessor,
+            now,
+            staleness: verdict::check_fresh(case, tenant, &ruling).err(),
+            ruling,
+            timeline: store::events::timeline(&mut db, tenant.tenant, id).await?,
+            attempts: if case.state.claims > 0 {
+                store::attempts::of(&mut db, tenant.tenant, id).await?
+            } else {
+                Vec::new()
+            },
+            mail_counts: case.envelope.recipients.iter().zip(&terms).map(count_of).collect(),
+            stored,
+        })
+    }
+}

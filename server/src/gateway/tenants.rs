@@ -1,0 +1,39 @@
+use uuid::Uuid;
+
+use super::{Gateway, plain_name, work::Work};
+use crate::{
+    Error, Result,
+    auth::Admin,
+    event::Actor,
+    store::{self, Gate},
+};
+
+impl Gateway {
+    pub async fn add_tenant(&self, slug: &str) -> Result<()> {
+        self.begin_tenant(slug).await?.commit().await.map(drop)
+    }
+
+    pub(super) async fn begin_tenant(&self, slug: &str) -> Result<Work<'_>> {
+        let (id, slug) = (Uuid::now_v7(), plain_name("tenant", slug)?);
+        let mut db = self.store.begin(id, Gate::Exclusive).await?;
+        if !store::tenants::insert(&mut db, id, &slug).await? {
+            return Err(Error::invalid(
+                "tenant",
+                format!("There is a tenant named {slug} already. Choose another name."),
+            ));
+        }
+        let mut work = Work::after_locks(self, db, id).await?;
+        work.record(Actor::Operator, "tenant.added").with("name", slug);
+        Ok(work)
+    }
+
+    /// Once a pause returns, nothing more is claimed. What has been claimed already runs to its end.
+    pub async fn set_paused(&self, admin: &Admin, paused: bool) -> Result<()> {
+        let mut work = self.change(admin).await?;
+        if work.tenant.paused != paused {
+            store::tenants::set_paused(&mut work.db, admin.tenant.tenant, paused, None).await?;
+            work.record(admin.actor, if paused { "tenant.paused" } else { "tenant.resumed" });
+        }
+        work.commit().await.map(drop)
+    }
+}

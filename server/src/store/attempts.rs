@@ -1,0 +1,140 @@
+//! Attempts. A proposal has at most one that is not proven undone, and statements here call that one "open".
+
+use std::collections::{HashMap, HashSet};
+
+use countersign_domain::Timestamp;
+use sqlx::{query, query_as, query_scalar};
+use strum::IntoStaticStr;
+use uuid::Uuid;
+
+use super::{Db, column};
+use crate::{Result, signals::Route};
+
+#[derive(Clone, Copy, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Ending {
+    Done,
+    NotDone,
+    Uncertain,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Attempt {
+    pub number: i32,
+    pub started_at: Timestamp,
+    /// `done`, `not_done` or `uncertain`; none while it runs.
+    pub outcome: Option<String>,
+    pub words: Option<String>,
+}
+
+pub struct Open {
+    pub number: i32,
+    pub started_at: Timestamp,
+}
+
+pub async fn begin(
+    db: &mut Db,
+    tenant: Uuid,
+    claims: &[(Uuid, i32)],
+    now: Timestamp,
+    lease_until: Timestamp,
+) -> Result<()> {
+    if !claims.is_empty() {
+        query!(
+            "insert into attempts select $1, *, $4, $5 from unnest($2::uuid[], $3::int[])",
+            tenant,
+            &column(claims, |claim| claim.0),
+            &column(claims, |claim| claim.1),
+            now,
+            lease_until
+        )
+        .execute(db)
+        .await?;
+    }
+    Ok(())
+}
+
+pub async fn resume(db: &mut Db, tenant: Uuid, proposal: Uuid, lease_until: Timestamp) -> Result<()> {
+    query!(
+        "update attempts set outcome = null, lease_until = $3 where tenant_id = $1 and proposal_id = $2 and outcome = 'uncertain'",
+        tenant,
+        proposal,
+        lease_until
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Ends each proposal's open attempt, with the event that says how.
+pub async fn end(db: &mut Db, tenant: Uuid, endings: &[(Uuid, Ending, Uuid)]) -> Result<()> {
+    if !endings.is_empty() {
+        query!(
+            "update attempts set outcome = ended.outcome, event_id = ended.event
+             from unnest($2::uuid[], $3::text[], $4::uuid[]) ended (id, outcome, event)
+             where tenant_id = $1 and proposal_id = ended.id and attempts.outcome is distinct from 'not_done'",
+            tenant,
+            &column(endings, |ending| ending.0),
+            column(endings, |ending| <&str>::from(ending.1)) as _,
+            &column(endings, |ending| ending.2),
+        )
+        .execute(db)
+        .await?;
+    }
+    Ok(())
+}
+
+pub async fn open(db: &mut Db, tenant: Uuid, proposals: &[Uuid]) -> Result<HashMap<Uuid, Open>> {
+    if proposals.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = query!(
+        "select proposal_id, number, started_at from attempts
+         where tenant_id = $1 and proposal_id = any($2) and outcome is distinct from 'not_done'",
+        tenant,
+        proposals
+    );
+    let open = rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.proposal_id, Open { number: row.number, started_at: row.started_at }));
+    Ok(open.collect())
+}
+
+/// Extends the leases of the attempts that are still running, and says which those were.
+pub async fn renew(db: &mut Db, running: &[Route], seconds: f64) -> Result<HashSet<Uuid>> {
+    let ids = query_scalar!(
+        "update attempts a set lease_until = clock_timestamp() + make_interval(secs => $3)
+         from unnest($1::uuid[], $2::uuid[]) mine (tenant, id),
+             lateral (select number from attempts where tenant_id = mine.tenant and proposal_id = mine.id
+                      and outcome is null for no key update skip locked) free
+         where a.tenant_id = mine.tenant and a.proposal_id = mine.id and a.number = free.number returning a.proposal_id",
+        &column(running, |route| route.tenant),
+        &column(running, |route| route.id),
+        seconds
+    );
+    Ok(ids.fetch_all(db).await?.into_iter().collect())
+}
+
+/// Locks the running attempts whose lease has run out, so that a late renewal cannot slip past.
+pub async fn lock_abandoned(db: &mut Db, tenant: Uuid, proposals: &[Uuid]) -> Result<Vec<Uuid>> {
+    let ids = query_scalar!(
+        "select proposal_id from attempts where tenant_id = $1 and proposal_id = any($2)
+             and outcome is null and lease_until < clock_timestamp() for no key update",
+        tenant,
+        proposals
+    );
+    Ok(ids.fetch_all(db).await?)
+}
+
+pub async fn of(db: &mut Db, tenant: Uuid, proposal: Uuid) -> Result<Vec<Attempt>> {
+    let rows = query_as!(
+        Attempt,
+        "select number, started_at, outcome, (select words from event_words where tenant_id = $1 and event_id = a.event_id)
+         from attempts a where tenant_id = $1 and proposal_id = $2 order by number",
+        tenant,
+        proposal
+    );
+    Ok(rows.fetch_all(db).await?)
+}

@@ -1,0 +1,57 @@
+use std::collections::BTreeMap;
+
+use countersign_domain::authority::{Grant, Role};
+use sqlx::{query, query_as};
+use uuid::Uuid;
+
+use super::{Db, column, parse};
+use crate::Result;
+
+pub struct Login {
+    pub tenant_id: Uuid,
+    pub id: Uuid,
+    pub epoch: i32,
+    pub password_hash: Option<String>,
+}
+
+pub async fn all(db: &mut Db, tenant: Uuid) -> Result<BTreeMap<Uuid, Grant>> {
+    let rows = query!("select id, email, roles, groups, epoch, removed_at from members where tenant_id = $1", tenant);
+    let grants = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let roles = row.roles.iter().map(|role| parse(role)).collect::<Result<_>>()?;
+        let removed = row.removed_at.is_some();
+        Ok((row.id, Grant { id: row.id, email: row.email, roles, groups: row.groups, epoch: row.epoch, removed }))
+    });
+    grants.collect()
+}
+
+pub async fn insert(db: &mut Db, tenant: Uuid, grant: &Grant, password_hash: Option<&str>) -> Result<()> {
+    query!(
+        "insert into members (tenant_id, id, email, roles, groups, password_hash) values ($1, $2, $3, $4, $5, $6)",
+        tenant,
+        grant.id,
+        grant.email,
+        &column(&grant.roles, Role::to_string),
+        &grant.groups,
+        password_hash
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn remove(db: &mut Db, tenant: Uuid, id: Uuid) -> Result<()> {
+    query!("update members set removed_at = now(), password_hash = null where tenant_id = $1 and id = $2", tenant, id)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Every live membership of one address, in every tenant.
+pub async fn logins(db: &mut Db, email: &str) -> Result<Vec<Login>> {
+    let rows = query_as!(
+        Login,
+        "select tenant_id, id, epoch, password_hash from members where email = $1 and removed_at is null order by id",
+        email
+    );
+    Ok(rows.fetch_all(db).await?)
+}

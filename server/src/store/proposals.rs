@@ -1,0 +1,109 @@
+//! Proposals and their contents, which are written once.
+
+use std::collections::HashMap;
+
+use countersign_domain::{Timestamp, digest::Digest, draft::Notes, proposal::Case, search::Term, status::Status};
+use sqlx::query;
+use uuid::Uuid;
+
+use super::{Db, column, from_json, joined, parse, targets};
+use crate::{Result, to_json};
+
+pub struct NewProposal {
+    pub case: Case,
+    pub envelope: Vec<u8>,
+    pub title: String,
+    pub subtitle: String,
+    pub notes: Notes,
+    pub fingerprint: Digest,
+    pub idempotency: Option<Digest>,
+}
+
+/// An earlier proposal that a new one may repeat.
+pub struct Twin {
+    pub id: Uuid,
+    pub agent: Uuid,
+    pub likeness: Option<Term>,
+    pub idempotency: Option<Digest>,
+    pub fingerprint: Digest,
+    pub status: Status,
+}
+
+pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()> {
+    let proposals = column(new, |new| &new.case.proposal);
+    query!(
+        "with stored as (
+             insert into proposals
+             select $1, id, kind, agent, connection, version, digest, payload, target, created, expires, origin,
+                 predecessor, string_to_array(editors, ',')::uuid[], fingerprint, idempotency
+             from unnest($2::uuid[], $3::text[], $4::uuid[], $5::uuid[], $6::int[], $7::bytea[], $8::bytea[], $9::bytea[],
+                 $10::timestamptz[], $11::timestamptz[], $12::text[], $13::uuid[], $14::text[], $15::bytea[], $16::bytea[])
+             as new (id, kind, agent, connection, version, digest, payload, target, created, expires, origin,
+                 predecessor, editors, fingerprint, idempotency))
+         insert into contents
+         select $1, * from unnest($2::uuid[], $17::bytea[], $18::text[], $19::text[], $20::text[], $21::text[], $22::text[],
+             $23::int[], $24::bool[], $25::text[])",
+        tenant,
+        &column(&proposals, |p| p.id),
+        column(&proposals, |p| <&str>::from(p.kind)) as _,
+        &column(&proposals, |p| p.agent),
+        &column(&proposals, |p| p.connection),
+        &column(&proposals, |p| p.connection_version),
+        column(&proposals, |p| p.digest.0) as _,
+        column(&proposals, |p| p.payload_sha256.0) as _,
+        column(&proposals, |p| p.target.as_ref().map(|target| targets::key(&target.id).0)) as _,
+        &column(&proposals, |p| p.created_at),
+        &column(&proposals, |p| p.expires_at),
+        column(&proposals, |p| <&str>::from(p.origin)) as _,
+        column(&proposals, |p| p.predecessor) as _,
+        &column(&proposals, |p| joined(&p.editors)),
+        column(new, |new| new.fingerprint.0) as _,
+        column(new, |new| new.idempotency.map(|hash| hash.0)) as _,
+        column(new, |new| &new.envelope[..]) as _,
+        column(&proposals, |p| p.target.as_ref().map(|target| &*target.id)) as _,
+        column(&proposals, |p| p.target.as_ref().map(|target| &*target.revision)) as _,
+        column(new, |new| new.case.requester.as_deref()) as _,
+        column(new, |new| &*new.title) as _,
+        column(new, |new| &*new.subtitle) as _,
+        &column(new, |new| new.notes.warning_count()),
+        &column(new, |new| !new.notes.brief.uncertainties.is_empty()),
+        &column(new, |new| to_json(&new.notes)),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Proposals with one of these idempotency hashes, and those alike that are live or succeeded after `since`.
+pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], since: Timestamp) -> Result<Vec<Twin>> {
+    let rows = query!(
+        r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.fingerprint, s.status
+           from (select term, proposal_id as id from search_terms where term = any($2)
+                 union all select null, id from proposals where idempotency_hash = any($3)) found
+           join lateral (select * from states where tenant_id = $1 and id = found.id offset 0) s on true
+           join lateral (select * from proposals where tenant_id = $1 and id = found.id offset 0) p on true
+           where found.term is null or s.status in ('pending', 'approved', 'executing', 'held', 'unknown')
+               or (s.status = 'succeeded' and (p.created_at > $4 or exists (
+                   select from attempts where tenant_id = $1 and proposal_id = p.id and lease_until > $4)))"#,
+        tenant,
+        &column(alike, |term| term.0),
+        column(keys, |key| key.0) as _,
+        since
+    );
+    let twins = rows.fetch_all(db).await?.into_iter().map(|row| {
+        Ok(Twin {
+            id: row.id,
+            agent: row.agent_id,
+            likeness: row.term.map(Term),
+            idempotency: row.idempotency_hash.map(Digest::from),
+            fingerprint: row.fingerprint.into(),
+            status: parse(&row.status)?,
+        })
+    });
+    twins.collect()
+}
+
+pub async fn notes(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<HashMap<Uuid, Notes>> {
+    let rows = query!("select id, notes from contents where tenant_id = $1 and id = any($2)", tenant, ids);
+    rows.fetch_all(db).await?.into_iter().map(|row| Ok((row.id, from_json(row.notes)?))).collect()
+}
