@@ -40,6 +40,12 @@ impl Settings {
     }
 }
 
+pub fn use_ring_for_tls() {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but every client here can share it")]
+    // An error means that it is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data serialises")
 }

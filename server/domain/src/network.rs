@@ -30,6 +30,10 @@ pub struct Forbidden {
 }
 
 impl AllowedNetworks {
+    pub fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     pub fn check(&self, purpose: Purpose, address: IpAddr, uses_tls: bool) -> Result<(), Forbidden> {
         let address = address.to_canonical();
         let covers = |(only, network): &(Option<Purpose>, IpNet)| {

@@ -65,12 +65,7 @@ impl Mail<'_> {
 
 impl Connectors {
     pub fn new(settings: &crate::Settings) -> Self {
-        // An error means that it is installed already.
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is the one provider that every client here shares"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crate::use_ring_for_tls();
         let guard = Guard::new(settings.allowed_networks.clone());
         Self {
             guard,

@@ -38,6 +38,16 @@ impl Gateway {
         work.commit().await.map(drop)
     }
 
+    /// Ends their sign-ins.
+    pub async fn set_password(&self, admin: &Admin, email: &str, password: SecretString) -> Result<()> {
+        let hash = self.hash_new_password(&email.trim().to_lowercase(), password).await?;
+        let mut work = self.change(admin).await?;
+        let grant = work.member_with(email)?;
+        store::members::set_password(&mut work.db, admin.tenant.tenant, grant.id, Some(&hash)).await?;
+        work.record(admin.actor, "member.password_set").with("email", &grant.email);
+        work.commit().await.map(drop)
+    }
+
     /// Ends their sign-ins, and voids every approval of theirs that has not been used.
     pub async fn remove_member(&self, admin: &Admin, email: &str) -> Result<()> {
         let mut work = self.change(admin).await?;

@@ -31,6 +31,12 @@ impl Gateway {
         Ok(policy.shortfalls(&tenant))
     }
 
+    /// The policy in force, as it was written.
+    pub async fn policy_source(&self, admin: &Admin) -> Result<String> {
+        let latest = self.policy_versions(admin, admin.tenant.policy_version, 1).await?.pop();
+        Ok(latest.map_or_else(|| Policy::default().to_toml(), |latest| latest.source))
+    }
+
     pub async fn policy_versions(&self, admin: &Admin, from: i32, limit: i64) -> Result<Vec<PolicyVersion>> {
         store::tenants::policies(&mut *self.store.db().await?, admin.tenant.tenant, from, limit).await
     }

@@ -55,3 +55,14 @@ pub async fn logins(db: &mut Db, email: &str) -> Result<Vec<Login>> {
     );
     Ok(rows.fetch_all(db).await?)
 }
+
+/// Ends the member's sign-ins too, and returns the epoch that new ones must have.
+pub async fn set_password(db: &mut Db, tenant: Uuid, id: Uuid, hash: Option<&str>) -> Result<i32> {
+    let row = query!(
+        "update members set password_hash = $3, epoch = epoch + 1 where tenant_id = $1 and id = $2 returning epoch",
+        tenant,
+        id,
+        hash
+    );
+    Ok(row.fetch_one(db).await?.epoch)
+}

@@ -1,0 +1,42 @@
+// Enhances pages that work without it. No rule lives here, and no proposal field is rendered here.
+
+import { listenForKeys } from "./keys.js";
+import { stayLive } from "./live.js";
+import { showTimes } from "./times.js";
+
+/** Grows the HTML preview to its content, so that nothing in it is scrolled out of sight. */
+function fitFrames() {
+  for (const frame of document.querySelectorAll("iframe")) {
+    const fit = () => {
+      const root = frame.contentDocument?.documentElement;
+      if (!root || frame.contentDocument?.URL === "about:blank") return;
+      frame.style.height = "0";
+      frame.style.height = `${root.scrollHeight + (root.scrollWidth > root.clientWidth ? 20 : 2)}px`;
+    };
+    frame.addEventListener("load", fit);
+    addEventListener("resize", fit);
+    fit();
+  }
+}
+
+/** Asks before typed text is thrown away by leaving the page. */
+function guardEdits() {
+  const form = document.querySelector("form[data-unsaved]");
+  if (!(form instanceof HTMLFormElement)) return;
+  let isUnsaved = form.dataset.unsaved === "true";
+  form.addEventListener("input", () => (isUnsaved = true));
+  form.addEventListener("submit", () => (isUnsaved = false));
+  form.querySelector("[data-discards]")?.addEventListener("click", () => (isUnsaved = false));
+  addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+  const start = form.querySelector("[aria-invalid]") ?? form.querySelector("textarea");
+  if (start instanceof HTMLElement) start.focus();
+}
+
+// First, while the page is still exactly as the server sent it.
+stayLive();
+showTimes();
+setInterval(showTimes, 500);
+fitFrames();
+guardEdits();
+listenForKeys();
+document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });

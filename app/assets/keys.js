@@ -1,0 +1,72 @@
+const SETTING = "countersign.single-keys";
+
+/** @param {Element | null} element */
+const isTyping = (element) =>
+  element?.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=hidden])") ?? false;
+
+/** Submits the form in hand, or else approves. It never approves while something else is being written. */
+function confirm() {
+  const focused = document.activeElement;
+  const inHand = document.querySelector(".panel[open] form") ?? (isTyping(focused) ? focused?.closest("form") : null);
+  const form = inHand ?? document.querySelector("#approve, form[data-unsaved]");
+  // A form with two buttons asks a question that this key cannot answer.
+  if (form instanceof HTMLFormElement && form.querySelectorAll("button").length <= 1) form.requestSubmit();
+}
+
+/** @param {1 | -1} step */
+function move(step) {
+  const queue = document.querySelector(".queue");
+  if (!(queue instanceof HTMLElement)) return;
+  const rows = [...queue.querySelectorAll("li a")].filter((row) => row instanceof HTMLElement);
+  const isOpen = "next" in queue.dataset;
+  const here = rows.findIndex((row) => (isOpen ? row.hasAttribute("aria-current") : row === document.activeElement));
+  const row = rows[here + step];
+  if (!isOpen) (row ?? rows[here] ?? rows[0])?.focus();
+  else if (step === 1 && (here < 0 || !row)) location.assign(queue.dataset.next ?? "/");
+  else row?.click();
+}
+
+/** @param {string} key */
+function press(key) {
+  const target = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+  else if (key === "?") document.getElementById("keys")?.togglePopover();
+  else if (target instanceof HTMLDetailsElement) {
+    target.open = true;
+    target.querySelector("textarea")?.focus();
+  } else if (target instanceof HTMLInputElement) target.focus();
+  else if (target instanceof HTMLElement) target.click();
+  else return false;
+  return true;
+}
+
+function closePanels() {
+  for (const panel of document.querySelectorAll(".panel[open], .menu[open]")) {
+    panel.removeAttribute("open");
+    panel.querySelector("summary")?.focus();
+  }
+  if (document.activeElement instanceof HTMLInputElement && document.activeElement.type === "search") {
+    document.activeElement.blur();
+  }
+}
+
+export function listenForKeys() {
+  const singleKeys = document.getElementById("single-keys");
+  if (!(singleKeys instanceof HTMLInputElement)) return;
+  singleKeys.checked = localStorage.getItem(SETTING) !== "off";
+  singleKeys.addEventListener("change", () => localStorage.setItem(SETTING, singleKeys.checked ? "on" : "off"));
+
+  addEventListener("keydown", (event) => {
+    // A held key must not act on a page that nobody has read.
+    if (event.repeat && event.key === "Enter" && !isTyping(document.activeElement)) event.preventDefault();
+    if (event.repeat || event.isComposing || event.altKey) return;
+    const hasCommand = event.ctrlKey || event.metaKey;
+    if (event.key === "Escape") closePanels();
+    else if (event.key === "Enter" && hasCommand) {
+      event.preventDefault();
+      confirm();
+    } else if (!hasCommand && singleKeys.checked && !isTyping(document.activeElement) && press(event.key)) {
+      event.preventDefault();
+    }
+  });
+}

@@ -1,0 +1,81 @@
+//! Chooses the preview and the words for each kind of action.
+
+use countersign_domain::{
+    counted,
+    draft::Action,
+    proposal::{Case, Kind},
+    warnings::{Place, Warning},
+};
+use countersign_server::{auth::Member, gateway::Review};
+use leptos::prelude::*;
+
+use super::{Tone, banner, email, text};
+
+pub fn label(kind: Kind) -> &'static str {
+    match kind {
+        Kind::EmailSend => "Email",
+    }
+}
+
+pub struct Words {
+    pub heading: String,
+    /// What follows "Approve and".
+    pub effect: String,
+    /// What a reversal would not undo.
+    pub lasting: String,
+}
+
+pub fn words(case: &Case, action: Option<&Action>) -> Words {
+    match action {
+        Some(Action::Email(_)) => {
+            let recipients = counted(case.envelope.all_recipients().count(), "recipient");
+            let lasting = "Once sent, the message cannot be taken back.".to_owned();
+            Words {
+                heading: format!("Send an email to {recipients}"),
+                effect: format!("send to {recipients}"),
+                lasting,
+            }
+        }
+        None => Words { heading: label(case.proposal.kind).to_owned(), effect: String::new(), lasting: String::new() },
+    }
+}
+
+pub fn preview(review: &Review, member: &Member) -> AnyView {
+    let stored = &review.stored;
+    match &stored.action {
+        Some(Action::Email(mail)) => email::preview(mail, review, member),
+        None if stored.case.is_erased => {
+            banner(Tone::Plain, "Its content has been erased.", "The record of who decided what is below.")
+        }
+        None => banner(
+            Tone::Bad,
+            "The stored content is not what was proposed.",
+            "It has been altered in the database, so it is not shown and can never run. Tell whoever runs this server.",
+        ),
+    }
+}
+
+/// The warnings that could change the decision.
+pub fn warnings(warnings: &[Warning]) -> Vec<AnyView> {
+    let shown = |warning: &Warning| {
+        let original = (warning.place == Place::Message)
+            .then(|| view! { " "<a href=format!("/proposals/{}", warning.about)>"See the other one"</a> });
+        banner(Tone::Caution, warning.code.headline(), view! { {text::plain(warning.detail())}{original} })
+    };
+    warnings.iter().filter(|warning| warning.is_serious()).map(shown).collect()
+}
+
+/// The card that holds the action itself.
+pub fn frame(case: &Case, body: impl IntoView + 'static) -> AnyView {
+    let status = case.state.status;
+    let title = match (case.proposal.kind == Kind::EmailSend, status.is_waiting()) {
+        (true, true) => "Exactly what will be sent",
+        (false, true) => "Exactly what will be done",
+        (_, false) => "Exactly what was proposed",
+    };
+    let links = view! {
+        <a href=format!("/proposals/{}/source", case.id())>"Source"</a>
+        " · digest "<code title=case.proposal.digest.to_string()>{case.proposal.digest.short()}</code>
+    };
+    super::card(title, links, body)
+}

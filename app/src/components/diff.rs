@@ -1,0 +1,104 @@
+//! What changed between two versions.
+
+use std::time::Duration;
+
+use countersign_domain::{
+    digest::Digest,
+    draft::Action,
+    email::{Email, Mailbox},
+};
+use countersign_server::gateway::Stored;
+use leptos::prelude::*;
+use similar::{ChangeTag, TextDiff};
+
+use super::{card, fact, text};
+
+/// Past this the diff is coarser, but still true.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+/// The whole text, with removed and added words marked.
+pub fn words(old: &str, new: &str) -> AnyView {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_words(old, new);
+    let mut runs: Vec<(ChangeTag, String)> = Vec::new();
+    for change in diff.iter_all_changes() {
+        match runs.last_mut().filter(|(tag, _)| *tag == change.tag()) {
+            Some((_, run)) => run.push_str(change.value()),
+            None => runs.push((change.tag(), change.value().to_owned())),
+        }
+    }
+    let run = |(tag, run): (ChangeTag, String)| match tag {
+        ChangeTag::Equal => text::plain(&run),
+        ChangeTag::Delete => view! { <del>{text::plain(&run)}</del> }.into_any(),
+        ChangeTag::Insert => view! { <ins>{text::plain(&run)}</ins> }.into_any(),
+    };
+    view! { <div class="prose">{runs.into_iter().map(run).collect_view()}</div> }.into_any()
+}
+
+/// The changed lines, each with three around it.
+pub fn lines(old: &str, new: &str) -> AnyView {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let hunk = |group: Vec<similar::DiffOp>| {
+        let lines = group.iter().flat_map(|operation| diff.iter_changes(operation)).map(|change| {
+            let (sign, line) = (change.tag().to_string(), text::plain(change.value().trim_end_matches('\n')));
+            match change.tag() {
+                ChangeTag::Equal => view! { <span>{sign}" "{line}</span> }.into_any(),
+                ChangeTag::Delete => view! { <del>{sign}" "{line}</del> }.into_any(),
+                ChangeTag::Insert => view! { <ins>{sign}" "{line}</ins> }.into_any(),
+            }
+        });
+        let start = group.first().map_or(1, |operation| operation.new_range().start + 1);
+        view! { <div class="hunk"><span class="quiet">{format!("from line {start}")}</span>{lines.collect_view()}</div> }
+    };
+    view! { <div class="code">{diff.grouped_ops(3).into_iter().map(hunk).collect_view()}</div> }.into_any()
+}
+
+fn fields(stored: &Stored) -> Vec<(&'static str, String)> {
+    let target =
+        stored.case.proposal.target.as_ref().map(|target| format!("{} at revision {}", target.id, target.revision));
+    let mut fields = match &stored.action {
+        Some(Action::Email(email)) => mail_fields(email, stored.notes.source.markdown.as_deref()),
+        None => Vec::new(),
+    };
+    fields.push(("Target", target.unwrap_or_default()));
+    fields
+}
+
+fn mail_fields(email: &Email, markdown: Option<&str>) -> Vec<(&'static str, String)> {
+    let list = |mailboxes: &[Mailbox]| mailboxes.iter().map(Mailbox::to_string).collect::<Vec<_>>().join("\n");
+    let files = email.attachments.iter().map(|file| format!("{} ({})", file.filename, Digest::of(&file.bytes).short()));
+    vec![
+        ("From", email.from.to_string()),
+        ("To", list(&email.to)),
+        ("Cc", list(&email.cc)),
+        ("Bcc", list(&email.bcc)),
+        ("Reply to", list(&email.reply_to)),
+        ("Subject", email.subject.clone()),
+        ("Text", markdown.unwrap_or(&email.text).to_owned()),
+        ("HTML", email.html.clone().filter(|_| markdown.is_none()).unwrap_or_default()),
+        ("Attachments", files.collect::<Vec<_>>().join("\n")),
+    ]
+}
+
+pub fn changes(old: &Stored, new: &Stored) -> AnyView {
+    if old.action.is_none() || new.action.is_none() {
+        return ().into_any();
+    }
+    let before = fields(old);
+    let changed = fields(new).into_iter().filter_map(|(label, now)| {
+        let then = before.iter().find(|(name, _)| *name == label).map_or("", |(_, then)| then);
+        (then != now).then(|| fact(label, words(then, &now)))
+    });
+    let ended = old
+        .case
+        .state
+        .reason
+        .as_ref()
+        .filter(|_| old.case.state.status != countersign_domain::status::Status::Superseded);
+    let ended = ended.map(|reason| fact(format!("It was {}", old.case.state.status), text::prose(&reason.message)));
+    let mut changed: Vec<_> = changed.collect();
+    if changed.is_empty() {
+        changed.push(fact("Content", "Unchanged"));
+    }
+    let earlier = view! { <a href=format!("/proposals/{}", old.case.id())>"Open the earlier version"</a> };
+    card("Changes from the earlier version", earlier, view! { <dl class="part facts">{ended}{changed}</dl> })
+}

@@ -1,0 +1,105 @@
+//! Runs the server and its workers until a signal, then drains them.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use axum::{middleware, serve::ListenerExt};
+use countersign_app::{App, Mailbox};
+use countersign_server::{api, workers};
+use ipnet::IpNet;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    signal::unix::{Signal, SignalKind, signal},
+};
+
+use crate::{
+    installation::{Installation, Opened},
+    logging,
+};
+
+const BACKLOG: u32 = 4096;
+const REQUESTS_DRAIN: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address to listen on
+    #[arg(long, env = "COUNTERSIGN_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDR")]
+    listen: String,
+    /// The proxies whose X-Forwarded-For header is believed: 127.0.0.1/32,10.0.0.0/8
+    #[arg(long, env = "COUNTERSIGN_TRUSTED_PROXIES", value_delimiter = ',', value_name = "LIST")]
+    trusted_proxies: Vec<IpNet>,
+}
+
+pub struct Server {
+    listener: TcpListener,
+    trusted_proxies: Vec<IpNet>,
+    stop: Stop,
+}
+
+struct Stop([Signal; 2]);
+
+impl Stop {
+    async fn asked(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    }
+}
+
+pub async fn bind(address: &str) -> Result<TcpListener> {
+    let listen = async {
+        let address = tokio::net::lookup_host(address).await?.min().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen.await.map_err(|error| {
+        anyhow!("cannot listen on {address}: {error}. Choose another address, as in --listen 127.0.0.1:3001")
+    })
+}
+
+impl Serve {
+    /// Binds first, so that a taken port is found before anything else starts, and the public URL can name the port.
+    pub async fn bind(self, installation: &mut Installation) -> Result<Server> {
+        let listener = bind(&self.listen).await?;
+        let address = listener.local_addr()?;
+        // Passkeys need a name, not an address.
+        let is_local = address.ip().is_unspecified() || address.ip() == IpAddr::V4(Ipv4Addr::LOCALHOST);
+        let own = if is_local { format!("http://localhost:{}", address.port()) } else { format!("http://{address}") };
+        installation.public_url.get_or_insert(own.parse()?);
+        // Each long poll holds a socket. Where the limit cannot be raised, the lower one stays.
+        let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+        let stop = Stop([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
+        Ok(Server { listener, trusted_proxies: self.trusted_proxies, stop })
+    }
+}
+
+impl Server {
+    pub async fn run(mut self, Opened { gateway, postgres }: &Opened, mailbox: Option<Mailbox>) -> Result<()> {
+        let app = App { gateway: gateway.clone(), trusted_proxies: self.trusted_proxies.into(), mailbox };
+        let router =
+            api::router(gateway).merge(countersign_app::router(app)).layer(middleware::from_fn(logging::each_request));
+        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let requests = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
+        let requests =
+            tokio::spawn(requests.with_graceful_shutdown(gateway.stopping.clone().cancelled_owned()).into_future());
+        let workers = tokio::spawn(workers::run(gateway.clone()));
+        tracing::info!(url = gateway.settings.link("/"), "serving");
+
+        while tokio::time::timeout(Duration::from_secs(2), self.stop.asked()).await.is_err() {
+            if let Some(Err(error)) = postgres.as_ref().map(|postgres| postgres.revive()) {
+                tracing::error!(%error, "the private PostgreSQL has stopped");
+            }
+        }
+        tracing::info!("finishing what has started. A second signal stops at once");
+        gateway.stopping.cancel();
+        tokio::select! {
+            _ = async { tokio::join!(workers, tokio::time::timeout(REQUESTS_DRAIN, requests)) } => Ok(()),
+            () = self.stop.asked() => Err(anyhow!("stopped before draining. What was being sent will show as unknown")),
+        }
+    }
+}
