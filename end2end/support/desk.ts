@@ -1,0 +1,81 @@
+import { expect, type Page } from "@playwright/test";
+import type { Proposal } from "./agent.ts";
+import type { Member } from "./tenant.ts";
+
+export async function signIn(page: Page, { email, password }: Member) {
+  await page.getByLabel("Email address").fill(email);
+  await page.getByLabel("Password").fill(password);
+  await page.getByRole("button", { name: "Sign in", exact: true }).click();
+  await page.waitForURL(({ pathname }) => !/^\/(login|fn\/)/.test(pathname));
+}
+
+/** A member's browser tab, and the parts of the pages that most tests use. */
+export class Desk {
+  constructor(
+    readonly page: Page,
+    readonly member: Member,
+  ) {}
+
+  /** The banners that say where the open proposal stands. */
+  get standing() {
+    return this.page.locator("article").getByRole("status");
+  }
+
+  get warnings() {
+    return this.page.locator("article > .banner");
+  }
+
+  get action() {
+    return this.card(/^Exactly what/);
+  }
+
+  get htmlPreview() {
+    return this.page.getByTitle("The message, as HTML").contentFrame();
+  }
+
+  get queue() {
+    return this.page.locator(".queue li");
+  }
+
+  get toasts() {
+    return this.page.getByRole("complementary", { name: "Your latest decisions" });
+  }
+
+  card(title: string | RegExp) {
+    return this.page.locator("section", { has: this.page.getByRole("heading", { name: title, level: 2 }) });
+  }
+
+  button(name: string | RegExp) {
+    return this.page.getByRole("button", { name });
+  }
+
+  link(name: string | RegExp) {
+    return this.page.getByRole("link", { name });
+  }
+
+  /** Unfolds the `<details>` with this summary. */
+  async unfold(summary: string) {
+    const details = this.page.locator("details", { has: this.page.locator("summary", { hasText: summary }) });
+    await details.locator("summary").click();
+    return details;
+  }
+
+  async open({ id }: Proposal, subpage = "") {
+    await this.page.goto(`/proposals/${id}${subpage}`);
+  }
+
+  /** Waits until the page at this path has loaded, and so listens for keys. */
+  async arrivesAt(place: Proposal | string, subpage = "") {
+    const path = typeof place === "string" ? place : `/proposals/${place.id}${subpage}`;
+    await expect(this.page).toHaveURL(({ pathname }) => pathname === path);
+    await this.page.waitForLoadState();
+  }
+
+  async approve() {
+    await this.button(/^Approve/).click();
+  }
+
+  press(key: string) {
+    return this.page.keyboard.press(key);
+  }
+}
