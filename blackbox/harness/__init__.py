@@ -1,0 +1,1 @@
+"""Starts what a test needs on loopback, and plays the agent, the reviewer and the relay."""
