@@ -1,0 +1,1 @@
+"""The seeded fault test. Run `python -m blackbox.faults --help`."""
