@@ -75,6 +75,19 @@ export class Desk {
     await this.button(/^Approve/).click();
   }
 
+  /** Counts the page's form submissions in place of sending them, so that "none" can be known without waiting. */
+  async holdSubmissions() {
+    const held = await this.page.evaluateHandle(() => {
+      const held = { count: 0 };
+      addEventListener("submit", (event) => {
+        event.preventDefault();
+        held.count++;
+      });
+      return held;
+    });
+    return () => held.evaluate(({ count }) => count);
+  }
+
   press(key: string) {
     return this.page.keyboard.press(key);
   }

@@ -75,12 +75,15 @@ test.describe("a failed save keeps the text", () => {
     await expect(page.getByLabel("Message")).toHaveValue(TYPED);
   });
 
-  test("when a colleague has sent it meanwhile", async ({ desk, page, deskOf, tenant, relay, watchdog }) => {
+  test("when a colleague has sent it meanwhile", async ({ desk, page, deskOf, tenant, agent, relay, watchdog }) => {
     watchdog.allowStatus(409);
     const colleague = await deskOf(await tenant.addMember("ben"));
     await colleague.page.goto(page.url().replace("/edit", ""));
     await colleague.approve();
     await expect.poll(() => relay.mails.length).toBe(1);
+    // The open editor asks for itself again, which must neither fail nor touch the text.
+    const [refresh] = await Promise.all([page.waitForRequest(page.url()), agent.email({ subject: "Another" })]);
+    await refresh.response();
     await desk.button("Save and review").click();
     await expect(page.getByRole("alert")).toBeVisible();
     await expect(page.getByLabel("Message")).toHaveValue(TYPED);

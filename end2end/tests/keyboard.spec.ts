@@ -14,43 +14,41 @@ test("20 drafts are cleared with one keystroke each", async ({ desk, page, agent
 });
 
 test("a held key approves one item only", async ({ desk, page, agent }) => {
-  const [first, second, third] = await agent.emails(3);
+  const [first, second] = await agent.emails(2);
   await desk.open(first);
   await page.keyboard.down("Control");
   await page.keyboard.down("Enter");
   await desk.arrivesAt(second);
+  const submissions = await desk.holdSubmissions();
   for (let repeat = 0; repeat < 10; repeat++) await page.keyboard.down("Enter");
   await page.keyboard.up("Control");
   await desk.button(/^Approve/).focus();
   for (let repeat = 0; repeat < 10; repeat++) await page.keyboard.down("Enter");
   await page.keyboard.up("Enter");
 
-  await desk.press("j");
-  await desk.arrivesAt(third);
+  expect(await submissions()).toBe(0);
   await agent.reaches(first, "succeeded");
   expect((await agent.read(second)).status).toBe("pending");
 });
 
 test("no bare letter, Alt chord or composed key approves", async ({ desk, page, agent }) => {
-  const [first, second] = await agent.emails(2);
-  await desk.open(first);
+  await desk.open(await agent.email());
+  const submissions = await desk.holdSubmissions();
   await page.keyboard.type("abcdfghilmnopqstuvwxy\n");
   await desk.press("Control+Alt+Enter");
   await page.dispatchEvent("body", "keydown", { key: "Enter", ctrlKey: true, isComposing: true });
-  await desk.press("j");
-  await desk.arrivesAt(second);
-  expect((await agent.read(first)).status).toBe("pending");
+  expect(await submissions()).toBe(0);
 });
 
 test("the approval key does nothing behind the list of keys", async ({ desk, agent }) => {
-  const [first, second] = await agent.emails(2);
-  await desk.open(first);
+  await desk.open(await agent.email());
+  const submissions = await desk.holdSubmissions();
   await desk.press("?");
   await desk.press("Control+Enter");
+  expect(await submissions()).toBe(0);
   await desk.press("Escape");
-  await desk.press("j");
-  await expect(desk.page).toHaveURL(second.review_url);
-  expect((await agent.read(first)).status).toBe("pending");
+  await desk.press("Control+Enter");
+  expect(await submissions()).toBe(1);
 });
 
 test("z undoes the latest approval from the next item", async ({ desk, tenant, agent, relay }) => {
