@@ -24,11 +24,11 @@ class Node:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"node-{self.port}.log"
-        self._environment = environment
+        self._environment = {"COUNTERSIGN_PUBLIC_URL": self.url} | environment
         self.start()
 
     def start(self) -> None:
-        command = [str(BINARY), "serve", "--listen", f"127.0.0.1:{self.port}", "--public-url", self.url]
+        command = [str(BINARY), "serve", "--listen", f"127.0.0.1:{self.port}"]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
         try:
