@@ -13,7 +13,7 @@ def fields_of(form: Tag) -> dict[str, str]:
     """What a browser would send for a form that nobody has touched."""
     return {
         str(field["name"]): field.text.removeprefix("\n") if field.name == "textarea" else str(field.get("value", ""))
-        for field in form.select("input[name], textarea[name]")
+        for field in form.find_all(["input", "textarea"], attrs={"name": True})
         if field.get("type") not in ("checkbox", "radio") or field.has_attr("checked")
     }
 
@@ -30,7 +30,7 @@ class Reviewer:
     def press(self, path: str, label: str, typed: dict[str, str] | None = None) -> str:
         """Submits the form whose button starts with `label`, and returns where that leads."""
         page = BeautifulSoup(self.http.get(path).raise_for_status().text, "html.parser")
-        for button in page.select("form button"):
+        for button in page.find_all("button"):
             if button.text.strip().startswith(label) and (form := button.find_parent("form")):
                 chosen = {str(button["name"]): str(button["value"])} if button.has_attr("name") else {}
                 response = self.http.post(str(form["action"]), data=fields_of(form) | chosen | (typed or {}))
