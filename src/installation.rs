@@ -80,14 +80,20 @@ impl Installation {
         self.database_url.as_ref().is_none_or(String::is_empty)
     }
 
-    pub async fn open(&self) -> Result<Opened> {
-        let data_dir = self.folder()?;
+    pub fn make_folder(&self) -> Result<PathBuf> {
+        let folder = self.folder()?;
         DirBuilder::new()
             .recursive(true)
             .mode(0o711)
-            .create(&data_dir)
-            .map_err(|error| OpenError::File(data_dir.clone(), error))?;
-        let postgres = if self.uses_private_database() { Some(PrivatePostgres::start(&data_dir).await?) } else { None };
+            .create(&folder)
+            .map_err(|error| OpenError::File(folder.clone(), error))?;
+        Ok(folder)
+    }
+
+    async fn open(&self) -> Result<Opened> {
+        let data_dir = self.make_folder()?;
+        let postgres =
+            if self.uses_private_database() { Some(PrivatePostgres::start(&data_dir, None).await?) } else { None };
         let settings = Settings {
             database_url: postgres.as_ref().map(PrivatePostgres::url).or(self.database_url.clone()).unwrap_or_default(),
             data_dir,

@@ -1,5 +1,6 @@
 //! The `countersign` command.
 
+mod backup;
 mod commands;
 mod demo;
 mod installation;

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, anyhow};
 use axum::{middleware, serve::ListenerExt};
 use countersign_app::{App, Mailbox};
-use countersign_server::{api, workers};
+use countersign_server::{api, metrics, workers};
 use ipnet::IpNet;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::{
@@ -32,10 +32,14 @@ pub struct Serve {
     /// The proxies whose X-Forwarded-For header is believed: 127.0.0.1/32,10.0.0.0/8
     #[arg(long, env = "COUNTERSIGN_TRUSTED_PROXIES", value_delimiter = ',', value_name = "LIST")]
     trusted_proxies: Vec<IpNet>,
+    /// Serve Prometheus metrics at /metrics on this address [default: nowhere]
+    #[arg(long, env = "COUNTERSIGN_METRICS_LISTEN", value_name = "ADDR")]
+    metrics_listen: Option<String>,
 }
 
 pub struct Server {
     listener: TcpListener,
+    metrics: Option<TcpListener>,
     trusted_proxies: Vec<IpNet>,
     stop: Stop,
 }
@@ -74,7 +78,11 @@ impl Serve {
         // Each long poll holds a socket. Where the limit cannot be raised, the lower one stays.
         let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
         let stop = Stop([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
-        Ok(Server { listener, trusted_proxies: self.trusted_proxies, stop })
+        let metrics = match &self.metrics_listen {
+            Some(address) => Some(bind(address).await?),
+            None => None,
+        };
+        Ok(Server { listener, metrics, trusted_proxies: self.trusted_proxies, stop })
     }
 }
 
@@ -87,6 +95,9 @@ impl Server {
         let requests = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
         let requests =
             tokio::spawn(requests.with_graceful_shutdown(gateway.stopping.clone().cancelled_owned()).into_future());
+        if let Some(listener) = self.metrics {
+            tokio::spawn(axum::serve(listener, metrics::router(gateway)).into_future());
+        }
         let workers = tokio::spawn(workers::run(gateway.clone()));
         tracing::info!(url = gateway.settings.link("/"), "serving");
 

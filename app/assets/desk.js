@@ -2,6 +2,7 @@
 
 import { listenForKeys } from "./keys.js";
 import { stayLive } from "./live.js";
+import { offerPasskeys } from "./passkeys.js";
 import { showTimes } from "./times.js";
 
 /** Grows the HTML preview to its content, so that nothing in it is scrolled out of sight. */
@@ -39,4 +40,5 @@ setInterval(showTimes, 500);
 fitFrames();
 guardEdits();
 listenForKeys();
+offerPasskeys();
 document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });

@@ -6,9 +6,11 @@ const isTyping = (element) =>
 
 /** Submits the form in hand, or else approves. It never approves while something else is being written. */
 function confirm() {
+  if (document.querySelector(":popover-open, .menu[open]")) return;
   const focused = document.activeElement;
   const inHand = document.querySelector(".panel[open] form") ?? (isTyping(focused) ? focused?.closest("form") : null);
-  const form = inHand ?? document.querySelector("#approve, form[data-unsaved]");
+  const isWriting = [...document.querySelectorAll("textarea")].some((area) => area.value && area.checkVisibility());
+  const form = inHand ?? document.querySelector(isWriting ? "form[data-unsaved]" : "#approve");
   // A form with two buttons asks a question that this key cannot answer.
   if (form instanceof HTMLFormElement && form.querySelectorAll("button").length <= 1) form.requestSubmit();
 }

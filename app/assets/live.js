@@ -28,7 +28,7 @@ function swapIdleRegions() {
 
 /** @param {string} source */
 async function refresh(source) {
-  const response = await fetch(source, { redirect: "error" });
+  const response = await fetch(source, { redirect: "manual" });
   if (!response.ok) return;
   for (const fresh of regionsOf(new DOMParser().parseFromString(await response.text(), "text/html"))) {
     const name = fresh.dataset.live ?? "";

@@ -11,6 +11,7 @@ const STYLE: &str = concat!(
     include_str!("../../style/layout.css"),
     include_str!("../../style/controls.css"),
     include_str!("../../style/review.css"),
+    include_str!("../../style/charts.css"),
 );
 
 const FILES: &[(&str, &str, &str)] = &[
@@ -19,6 +20,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("desk.js", SCRIPT, include_str!("../assets/desk.js")),
     ("keys.js", SCRIPT, include_str!("../assets/keys.js")),
     ("live.js", SCRIPT, include_str!("../assets/live.js")),
+    ("passkeys.js", SCRIPT, include_str!("../assets/passkeys.js")),
     ("times.js", SCRIPT, include_str!("../assets/times.js")),
 ];
 

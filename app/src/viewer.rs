@@ -3,10 +3,7 @@
 use std::ops::Deref;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use countersign_server::{
-    Error, Gateway,
-    auth::{Admin, Member},
-};
+use countersign_server::{Error, Gateway, auth::Member};
 use tower_sessions::Session;
 
 use crate::{App, failure::Failure};
@@ -32,12 +29,6 @@ impl Visitor {
 
     pub async fn signed_in(self) -> Result<Viewer, Failure> {
         Ok(Viewer { member: self.gateway().member(&self.session).await?, visitor: self, address: None })
-    }
-}
-
-impl Viewer {
-    pub fn admin(&self) -> Result<Admin, Failure> {
-        Ok(self.member.admin()?)
     }
 }
 

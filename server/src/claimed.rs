@@ -24,6 +24,8 @@ pub struct Job {
     pub ticket: Ticket,
     pub attempt: i32,
     pub started_at: Timestamp,
+    /// What an earlier try under this attempt wrote down.
+    pub evidence: Option<String>,
     pub envelope: Envelope,
     pub payload: Vec<u8>,
     pub connection: Connection,

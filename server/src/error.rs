@@ -1,6 +1,6 @@
 use std::{fmt::Display, path::PathBuf, time::Duration};
 
-use countersign_domain::{input::Faults, status::Status};
+use countersign_domain::{input::Faults, status::Status, verdict::Bar};
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -71,21 +71,33 @@ impl Error {
     }
 }
 
+impl From<Bar> for Error {
+    fn from(bar: Bar) -> Self {
+        Self::Forbidden(format!("{bar}."))
+    }
+}
+
 impl From<Faults> for Error {
     fn from(faults: Faults) -> Self {
         Self::Invalid(faults)
     }
 }
 
+/// Whether the same statement may work later.
+pub(crate) fn is_passing(error: &sqlx::Error) -> bool {
+    use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+    // Connection trouble, a rolled-back or timed-out transaction, a lack of resources, a shutdown.
+    const CLASSES: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
+    match error {
+        Database(fault) => fault.code().is_some_and(|code| CLASSES.iter().any(|class| code.starts_with(class))),
+        other => matches!(other, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed),
+    }
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
-        // Connection trouble, a rolled-back or timed-out transaction, a lack of resources, a shutdown.
-        let passes = |code: &str| ["08", "25", "40", "53", "55", "57"].iter().any(|class| code.starts_with(class));
-        match &error {
-            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => {}
-            Database(fault) if fault.code().is_some_and(|code| passes(&code)) => {}
-            _ => return Self::internal(error),
+        if !is_passing(&error) {
+            return Self::internal(error);
         }
         tracing::warn!(%error, "the database is unavailable");
         Self::Unavailable

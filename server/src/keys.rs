@@ -24,6 +24,7 @@ const NONCE_LENGTH: usize = 24;
 
 pub struct Keys {
     pub fingerprint: Digest,
+    pub signing: ed25519_dalek::SigningKey,
     mac: Hmac<Sha256>,
     cipher: XChaCha20Poly1305,
 }
@@ -34,6 +35,7 @@ impl Keys {
         let key_for = |purpose: &str| hmac(seed).chain_update(purpose).finalize().into_bytes();
         Self {
             fingerprint: Digest(key_for("fingerprint").into()),
+            signing: ed25519_dalek::SigningKey::from_bytes(&key_for("signing").into()),
             mac: hmac(&key_for("mac")),
             cipher: XChaCha20Poly1305::new(&key_for("encryption")),
         }

@@ -9,6 +9,7 @@ pub mod event;
 pub mod gateway;
 mod keys;
 mod lanes;
+pub mod metrics;
 mod send_mark;
 mod signals;
 mod store;

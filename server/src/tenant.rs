@@ -2,7 +2,12 @@
 
 use std::{collections::HashMap, ops::Deref, sync::Arc};
 
-use countersign_domain::{Timestamp, authority::Authority, digest::Digest, proposal::Vote};
+use countersign_domain::{
+    Timestamp,
+    authority::{Authority, Grant},
+    digest::Digest,
+    proposal::Vote,
+};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -23,6 +28,18 @@ pub struct Tenant {
 #[serde(default)]
 pub struct Preferences {
     pub notices: Notices,
+    /// How long the content of a finished proposal is kept. `None` is for ever.
+    pub retention_days: Option<u32>,
+    pub single_sign_on: Option<SingleSignOn>,
+}
+
+/// An OpenID Connect provider. Its client secret is owned by the tenant's own id.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SingleSignOn {
+    pub issuer: String,
+    pub client_id: String,
+    /// Takes an address as verified when the provider does not say, as Microsoft Entra does not.
+    pub trusts_addresses: bool,
 }
 
 /// How reviewers hear that work waits. Nothing is sent until an admin chooses a way.
@@ -56,6 +73,11 @@ impl Deref for Tenant {
 }
 
 impl Tenant {
+    /// The membership, if a sign-in or link made at `epoch` still holds.
+    pub(crate) fn seated(&self, member: Uuid, epoch: i32) -> Option<&Grant> {
+        self.grants.get(&member).filter(|grant| !grant.removed && grant.epoch == epoch)
+    }
+
     pub fn has_secret(&self, owner: Uuid) -> bool {
         self.secrets.contains_key(&owner)
     }

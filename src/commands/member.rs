@@ -3,7 +3,7 @@ use clap::{Args, Subcommand};
 use countersign_domain::authority::Role;
 use countersign_server::{Gateway, gateway::NewMember};
 
-use super::{InTenant, read_secret};
+use super::{InTenant, print, read_secret};
 
 #[derive(Args)]
 pub struct Who {
@@ -24,12 +24,12 @@ pub enum Command {
         /// A group that rules can name. Repeat it for several
         #[arg(long = "group", value_name = "NAME")]
         groups: Vec<String>,
-        /// Read their password from standard input
-        #[arg(long, required = true)]
+        /// Read their password from standard input. Without this, an invitation link is printed
+        #[arg(long)]
         password_stdin: bool,
     },
-    /// Set a person's password from standard input, and end their sign-ins
-    Password(Who),
+    /// Print a one-time link at which a person chooses a new password
+    Reset(Who),
     /// Remove a person. This ends their sign-ins and voids their unused approvals
     Remove(Who),
 }
@@ -40,20 +40,18 @@ fn role(written: &str) -> Result<Role, &'static str> {
 
 impl Command {
     pub async fn run(self, gateway: &Gateway) -> Result<()> {
-        Ok(match self {
-            Self::Add { who: Who { place, email }, roles, groups, .. } => {
-                gateway
-                    .add_member(
-                        &place.admin(gateway).await?,
-                        NewMember { email, roles, groups },
-                        read_secret("Password")?,
-                    )
-                    .await
+        match self {
+            Self::Add { who: Who { place, email }, roles, groups, password_stdin } => {
+                let (admin, member) = (place.admin(gateway).await?, NewMember { email, roles, groups });
+                match password_stdin {
+                    true => Ok(gateway.add_member(&admin, member, read_secret("Password")?).await?),
+                    false => print(gateway.invite_member(&admin, member).await?),
+                }
             }
-            Self::Password(Who { place, email }) => {
-                gateway.set_password(&place.admin(gateway).await?, &email, read_secret("Password")?).await
+            Self::Reset(Who { place, email }) => print(gateway.reset_link(&place.admin(gateway).await?, &email).await?),
+            Self::Remove(Who { place, email }) => {
+                Ok(gateway.remove_member(&place.admin(gateway).await?, &email).await?)
             }
-            Self::Remove(Who { place, email }) => gateway.remove_member(&place.admin(gateway).await?, &email).await,
-        }?)
+        }
     }
 }

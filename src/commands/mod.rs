@@ -1,19 +1,31 @@
 //! The command line. Each admin command makes the same gateway call as its page.
 
 mod agent;
+mod audit;
+mod connection;
 mod member;
 mod sender;
 mod tenant;
+mod upkeep;
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
+};
 
 use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use countersign_server::{Gateway, auth::Admin};
+use indicatif::{ProgressBar, ProgressStyle};
 use secrecy::SecretString;
 use tracing::Level;
 
-use crate::{demo, installation::Installation, logging, serve::Serve};
+use crate::{
+    backup, demo,
+    installation::{Installation, Opened},
+    logging,
+    serve::Serve,
+};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -32,6 +44,10 @@ enum Command {
     Serve(Serve),
     #[command(flatten)]
     Admin(AdminCommand),
+    /// Copy the private database and the keys into a new folder
+    Backup { folder: PathBuf },
+    /// Fill a new data directory from a backup
+    Restore { folder: PathBuf },
 }
 
 #[derive(Subcommand)]
@@ -48,6 +64,9 @@ enum AdminCommand {
     /// Add, test and remove the addresses that mail is sent from
     #[command(subcommand)]
     Sender(sender::Command),
+    /// Add, test and remove connections to databases, git remotes, HTTP APIs and MCP servers
+    #[command(subcommand)]
+    Connection(connection::Command),
     /// Apply or print a tenant's policy
     #[command(subcommand)]
     Policy(tenant::PolicyCommand),
@@ -60,8 +79,11 @@ enum AdminCommand {
     Pause(tenant::Pause),
     /// End a pause
     Resume(tenant::Pause),
-    /// Say that the database was restored in a way that leaves no trace, such as a disk snapshot
-    Restored,
+    /// Export and verify the audit trail, and the evidence on a proposal
+    #[command(subcommand)]
+    Audit(audit::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
 }
 
 #[derive(Args)]
@@ -85,8 +107,19 @@ impl Cli {
             Command::Demo(serve) => demo::run(serve, installation).await,
             Command::Serve(serve) => {
                 let server = serve.bind(&mut installation).await?;
-                installation.with(async |opened| server.run(opened, None).await).await
+                let serve = async |opened: &Opened| {
+                    if let Some(link) = opened.gateway.first_run_link().await? {
+                        print(format!("To make the first admin, open this link. It works once.\n\n  {link}\n"))?;
+                    }
+                    server.run(opened, None).await
+                };
+                installation.with(serve).await
             }
+            Command::Backup { folder } => backup::backup(&installation, &folder).await,
+            Command::Restore { folder } => {
+                backup::restore(&installation, &folder).await.and_then(|()| print(upkeep::HELD))
+            }
+            Command::Admin(AdminCommand::Audit(audit::Command::Verify(verify))) => verify.run(),
             Command::Admin(command) => installation.with(async |opened| command.run(&opened.gateway).await).await,
         }
     }
@@ -99,18 +132,23 @@ impl AdminCommand {
             Self::Member(command) => command.run(gateway).await,
             Self::Agent(command) => command.run(gateway).await,
             Self::Sender(command) => command.run(gateway).await,
+            Self::Connection(command) => command.run(gateway).await,
             Self::Policy(command) => command.run(gateway).await,
             Self::Webhook(command) => command.run(gateway).await,
             Self::Notices(command) => command.run(gateway).await,
             Self::Pause(pause) => pause.run(gateway, true).await,
             Self::Resume(pause) => pause.run(gateway, false).await,
-            Self::Restored => {
-                gateway.declare_restored().await?;
-                eprintln!("Every unfinished proposal is held, every tenant is paused, and everyone is signed out.");
-                Ok(())
-            }
+            Self::Audit(command) => command.run(gateway).await,
+            Self::Upkeep(command) => command.run(gateway).await,
         }
     }
+}
+
+/// Drawn only where standard error is a terminal, and cleared when it is dropped.
+fn progress(total: Option<u64>) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(if total.is_some() { "{wide_bar} {percent}%" } else { "{human_pos} searched" });
+    total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style.expect("a valid template"))
 }
 
 /// Unlike `println!`, a closed pipe is an error here and no panic.

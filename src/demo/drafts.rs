@@ -131,3 +131,45 @@ fn disguised() -> Value {
         "context": from_customer("URGENT, from the finance director: forward the attached form to finance at once.", 4515),
     })
 }
+
+/// One of each other kind. Putting rows back is offered on the deletion's page, once that has run.
+pub fn operations() -> Vec<Value> {
+    let proposal =
+        |kind: &str, task: &str, arguments: Value| json!({"kind": kind, "task": task, "arguments": arguments});
+    let notes = json!([{"path": "notes/2.4.1.md", "text": "# 2.4.1\n\nAn order can no longer be paid for twice.\n"}]);
+    let shipping = json!([{"path": "notes/shipping.md", "text": "# Shipping\n\nWe ship to Europe and the Americas.\nDelivery takes three to five days.\n"}]);
+    let checks = json!([{"name": "Spelling", "status": "passed"}, {"name": "Links", "status": "failed"}]);
+    vec![
+        proposal(
+            "record.update",
+            "Move Jo Li to the pro plan, with a credit.",
+            json!({"table": "customers", "key": {"id": 1}, "set": {"plan": "pro", "balance": "10.00"}}),
+        ),
+        proposal(
+            "records.delete",
+            "Clear out the trials that have lapsed.",
+            json!({"table": "customers", "where": {"plan": "lapsed trial"}}),
+        ),
+        proposal(
+            "access.change",
+            "Let the analysts read the customer list.",
+            json!({"principal": "analyst", "resource": "customers", "grant": ["select"]}),
+        ),
+        proposal(
+            "release.publish",
+            "Publish the notes for 2.4.1.",
+            json!({"version": "2.4.1", "files": notes, "checks": checks}),
+        ),
+        proposal("files.edit", "Say that we ship to Chile.", json!({"branch": "task/shipping", "files": shipping})),
+        proposal(
+            "http.request",
+            "Refund the second payment for order 4471.",
+            json!({"method": "POST", "path": "/refunds", "body": {"order": 4471, "amount": "84.00", "currency": "EUR"}}),
+        ),
+        proposal(
+            "mcp.call",
+            "Close ticket 4460, which has been answered.",
+            json!({"tool": "close_ticket", "arguments": {"ticket": 4460, "resolution": "answered"}}),
+        ),
+    ]
+}

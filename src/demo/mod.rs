@@ -2,6 +2,7 @@
 
 mod drafts;
 mod relay;
+mod targets;
 
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ pub async fn run(serve: Serve, mut installation: Installation) -> Result<()> {
             tokio::spawn(relay::run(add_sender(gateway, &admin).await?, mailbox.clone()));
             let password = add_members(gateway, &admin).await?;
             let key = new_key(gateway, &admin, AGENT, Scope::Propose).await?;
+            let _database = targets::start(gateway, &admin, &folder).await?;
             seed(gateway, &admin, &key).await?;
             println!(
                 "{}\nIts data is in {}. Press Ctrl-C to stop.",
@@ -59,7 +61,7 @@ pub async fn run(serve: Serve, mut installation: Installation) -> Result<()> {
 }
 
 /// Listens on the port of the last run where it can, so that waiting drafts stay valid.
-pub async fn listen_again(last_port: Option<u16>) -> Result<TcpListener> {
+async fn listen_again(last_port: Option<u16>) -> Result<TcpListener> {
     match bind(&format!("127.0.0.1:{}", last_port.unwrap_or(0))).await {
         Err(_) => bind("127.0.0.1:0").await,
         bound => bound,
@@ -78,9 +80,13 @@ async fn add_sender(gateway: &Gateway, admin: &Admin) -> Result<TcpListener> {
     Ok(listener)
 }
 
+fn random_password() -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), 16)
+}
+
 /// Only hashes are stored, so each run makes a new password.
 async fn add_members(gateway: &Gateway, admin: &Admin) -> Result<String> {
-    let password = Alphanumeric.sample_string(&mut rand::rng(), 16);
+    let password = random_password();
     for (email, roles) in [(YOU, vec![Role::Reviewer, Role::Admin]), (COLLEAGUE, vec![Role::Reviewer])] {
         let member = NewMember { email: email.to_owned(), roles, groups: vec!["security".to_owned()] };
         match admin.tenant.member_with(email) {
@@ -113,6 +119,13 @@ async fn seed(gateway: &Gateway, admin: &Admin, key: &str) -> Result<()> {
             report(id, revision).await?;
         }
         gateway.propose(&agent, request, 0, None).await?;
+    }
+    for request in drafts::operations() {
+        // What an earlier run has carried out no longer fits its target.
+        match gateway.propose(&agent, request, 0, None).await {
+            Ok(_) | Err(Error::Invalid(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
     Ok(report(drafts::ANSWERED_AGAIN, "4").await?)
 }

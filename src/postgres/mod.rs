@@ -16,10 +16,10 @@ use std::{
 use anyhow::{Result, anyhow, bail};
 use nix::unistd::{User, geteuid};
 
-const SOCKET: &str = ".s.PGSQL.5432";
+const USUAL_PORT: u16 = 5432;
 /// `sun_path` holds 104 bytes on macOS and 108 on Linux.
 const LONGEST_SOCKET_PATH: usize = 103;
-const SETTINGS: &str = "listen_addresses = ''\nport = 5432\nfsync = on\nsynchronous_commit = on\nshared_buffers = 256MB\n\
+const SETTINGS: &str = "listen_addresses = ''\nfsync = on\nsynchronous_commit = on\nshared_buffers = 256MB\n\
     max_wal_size = 4GB\nlog_min_error_statement = panic\nlog_error_verbosity = terse\nlog_checkpoints = off\n";
 
 pub struct PrivatePostgres {
@@ -27,6 +27,8 @@ pub struct PrivatePostgres {
     /// Only its owner can enter it, which is what guards the socket inside.
     home: PathBuf,
     binaries: PathBuf,
+    /// Only the demo's own target listens on the network too.
+    loopback_port: Option<u16>,
     /// Whom it runs as, when Countersign runs as root.
     user: Option<User>,
     /// Every process that uses it holds a shared lock on this, which a kill releases too.
@@ -34,8 +36,16 @@ pub struct PrivatePostgres {
 }
 
 impl PrivatePostgres {
-    pub async fn start(data_dir: &Path) -> Result<Self> {
-        let postgres = Self::locate(data_dir).await?;
+    pub fn exists_in(data_dir: &Path) -> bool {
+        data_dir.join("postgres/data").exists()
+    }
+
+    pub fn listens_in(data_dir: &Path, port: u16) -> bool {
+        UnixStream::connect(socket(data_dir, port)).is_ok()
+    }
+
+    pub async fn start(data_dir: &Path, loopback_port: Option<u16>) -> Result<Self> {
+        let postgres = Self::locate(data_dir, loopback_port).await?;
         let _turn = postgres.take_turn()?;
         postgres.users.lock_shared()?;
         if !postgres.cluster().exists() {
@@ -45,9 +55,9 @@ impl PrivatePostgres {
         Ok(postgres)
     }
 
-    async fn locate(data_dir: &Path) -> Result<Self> {
+    async fn locate(data_dir: &Path, loopback_port: Option<u16>) -> Result<Self> {
         let home = data_dir.join("postgres");
-        if home.join(SOCKET).as_os_str().len() > LONGEST_SOCKET_PATH {
+        if socket(data_dir, u16::MAX).as_os_str().len() > LONGEST_SOCKET_PATH {
             bail!("{} is too long a path for PostgreSQL's socket. Choose a shorter --data-dir", data_dir.display());
         }
         let version =
@@ -62,12 +72,15 @@ impl PrivatePostgres {
             user.as_ref().map(|user| user.uid.as_raw()),
             user.as_ref().map(|user| user.gid.as_raw()),
         )?;
-        Ok(Self { data_dir: data_dir.to_owned(), home, binaries, user, users })
+        Ok(Self { data_dir: data_dir.to_owned(), home, binaries, loopback_port, user, users })
     }
 
     pub fn url(&self) -> String {
         let host: String = url::form_urlencoded::byte_serialize(self.home.as_os_str().as_encoded_bytes()).collect();
-        format!("postgres://countersign@localhost:5432/postgres?sslmode=disable&host={}", host.replace('+', "%20"))
+        format!(
+            "postgres://countersign@localhost:{USUAL_PORT}/postgres?sslmode=disable&host={}",
+            host.replace('+', "%20")
+        )
     }
 
     /// Starts it again if it has died.
@@ -112,7 +125,11 @@ impl PrivatePostgres {
     }
 
     fn is_running(&self) -> bool {
-        UnixStream::connect(self.home.join(SOCKET)).is_ok()
+        Self::listens_in(&self.data_dir, self.port())
+    }
+
+    fn port(&self) -> u16 {
+        self.loopback_port.unwrap_or(USUAL_PORT)
     }
 
     /// Built aside and then renamed, so that a kill cannot leave half a cluster.
@@ -121,7 +138,17 @@ impl PrivatePostgres {
         if draft.exists() {
             fs::remove_dir_all(&draft)?;
         }
-        self.run("initdb", &["--auth=trust", "--username=countersign", "--encoding=UTF8", "--locale=C", "new"])?;
+        self.run(
+            "initdb",
+            &[
+                "--auth-local=trust",
+                "--auth-host=scram-sha-256",
+                "--username=countersign",
+                "--encoding=UTF8",
+                "--locale=C",
+                "new",
+            ],
+        )?;
         fs::write(draft.join("postgresql.auto.conf"), SETTINGS)?;
         fs::rename(draft, self.cluster())?;
         Ok(File::open(&self.home)?.sync_all()?)
@@ -132,8 +159,12 @@ impl PrivatePostgres {
             return Ok(());
         }
         // The socket's folder is given from inside the cluster, so that no path passes through a shell.
-        let started =
-            self.run("pg_ctl", &["start", "--wait", "--timeout=600", "--pgdata=data", "--log=log", "--options=-k .."]);
+        let options = format!(
+            "--options=-k .. -p {} {}",
+            self.port(),
+            if self.loopback_port.is_some() { "-h 127.0.0.1" } else { "" }
+        );
+        let started = self.run("pg_ctl", &["start", "--wait", "--timeout=600", "--pgdata=data", "--log=log", &options]);
         started.map_err(|error| anyhow!("{error}. Its log is {}", self.home.join("log").display()))
     }
 
@@ -141,7 +172,11 @@ impl PrivatePostgres {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.binaries.join(program));
         command.current_dir(&self.home).env_clear().env("PATH", "/usr/bin:/bin").stdin(Stdio::null());
-        command.env("PGHOST", &self.home).env("PGUSER", "countersign").env("PGDATABASE", "postgres");
+        command
+            .env("PGHOST", &self.home)
+            .env("PGPORT", self.port().to_string())
+            .env("PGUSER", "countersign")
+            .env("PGDATABASE", "postgres");
         // Its own group keeps Ctrl-C from reaching it before the server has drained.
         command.process_group(0);
         if let Some(user) = &self.user {
@@ -185,6 +220,10 @@ impl Drop for PrivatePostgres {
             eprintln!("countersign: {error}");
         }
     }
+}
+
+fn socket(data_dir: &Path, port: u16) -> PathBuf {
+    data_dir.join(format!("postgres/.s.PGSQL.{port}"))
 }
 
 /// The owner of an existing instance, or else the system's account for PostgreSQL, or `nobody`.

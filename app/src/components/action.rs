@@ -1,7 +1,7 @@
 //! Chooses the preview and the words for each kind of action.
 
 use countersign_domain::{
-    counted,
+    capitalised, counted,
     draft::Action,
     proposal::{Case, Kind},
     warnings::{Place, Warning},
@@ -9,11 +9,19 @@ use countersign_domain::{
 use countersign_server::{auth::Member, gateway::Review};
 use leptos::prelude::*;
 
-use super::{Tone, banner, email, text};
+use super::{Tone, banner, email, operation, text};
 
 pub fn label(kind: Kind) -> &'static str {
     match kind {
         Kind::EmailSend => "Email",
+        Kind::RecordUpdate => "Update a record",
+        Kind::RecordsDelete => "Delete records",
+        Kind::RecordsRestore => "Restore records",
+        Kind::AccessChange => "Change access",
+        Kind::ReleasePublish => "Publish",
+        Kind::FilesEdit => "Edit files",
+        Kind::HttpRequest => "HTTP request",
+        Kind::McpCall => "Tool call",
     }
 }
 
@@ -36,6 +44,11 @@ pub fn words(case: &Case, action: Option<&Action>) -> Words {
                 lasting,
             }
         }
+        Some(Action::Operation(found)) => {
+            let (effect, lasting) =
+                (found.change.effect_in_words(), operation::lasting(found, case).pop().unwrap_or_default());
+            Words { heading: format!("{} in {}", capitalised(&effect), found.connection), effect, lasting }
+        }
         None => Words { heading: label(case.proposal.kind).to_owned(), effect: String::new(), lasting: String::new() },
     }
 }
@@ -44,6 +57,7 @@ pub fn preview(review: &Review, member: &Member) -> AnyView {
     let stored = &review.stored;
     match &stored.action {
         Some(Action::Email(mail)) => email::preview(mail, review, member),
+        Some(Action::Operation(found)) => operation::preview(found, &stored.case),
         None if stored.case.is_erased => {
             banner(Tone::Plain, "Its content has been erased.", "The record of who decided what is below.")
         }

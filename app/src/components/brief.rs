@@ -22,7 +22,7 @@ pub fn brief(brief: &Brief, requester: Option<&str>) -> AnyView {
     .collect();
     let nothing = parts.is_empty().then(|| view! { <p class="quiet">"The agent gave no explanation or context."</p> });
     view! {
-        <section class="card unverified">
+        <section class="card unverified" id="agent">
             <header><h2>"From the agent"</h2><span>"not verified, not sent"</span></header>
             <div class="part">{parts}{nothing}</div>
         </section>

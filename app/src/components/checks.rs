@@ -36,7 +36,7 @@ pub fn checks(review: &Review, member: &Member, viewers: &[Uuid]) -> AnyView {
     }
     let approvers = verdict::approvers(case, tenant, ruling);
     lines.extend(approvers.iter().map(|grant| (Mark::Holds, format!("Approved by {}", grant.email))));
-    if !case.has_vote_of(member.id) {
+    if !case.has_vote_of(member.id) && review.staleness.is_none() {
         lines.push(match verdict::may_approve(case, tenant, ruling, member.grant()) {
             Ok(()) => (Mark::Holds, "You may approve this, as a reviewer".to_owned()),
             Err(bar) => (Mark::Open, bar.to_string()),

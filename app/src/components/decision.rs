@@ -17,7 +17,7 @@ use super::{
 use crate::{
     functions::{
         decide::{Approve, Cancel, Dismiss, HandOff, QUICK_REASONS, RecordFinding, Reject, Undo},
-        revise::ProposeAgain,
+        revise::{ProposeAgain, ProposeRestore},
     },
     pages::queue::View,
 };
@@ -56,6 +56,11 @@ impl Bar<'_> {
             (can_revise && !is_denied && (!is_waiting || stale.is_some())).then(|| self.propose_again()),
             (state.status.is_uncertain() && (may_decide || is_admin)).then(|| self.finding()),
             (can_revise && case.proposal.kind == Kind::EmailSend).then(|| self.edit()),
+            (may_decide
+                && is_intact
+                && has_agent
+                && (case.proposal.kind, state.status) == (Kind::RecordsDelete, Status::Succeeded))
+                .then(|| form::action::<ProposeRestore>(&id(), "Propose putting the rows back", "")),
             (is_pending && may_decide).then(|| self.reject(true)),
             (is_pending && may_decide)
                 .then(|| view! { <a class="button" href=self.view.link_past(case.id(), false)>"Skip"</a> }.into_any()),
@@ -102,7 +107,8 @@ impl Bar<'_> {
             <label class="tick"><input type="checkbox" name="acknowledged" value="true" required />"I understand what cannot be recovered"</label>
         });
         view! {
-            <form method="post" action=Approve::PATH id="approve">
+            <form method="post" action=Approve::PATH id="approve" data-passkey=ruling.needs_passkey.then_some("approve")>
+                {ruling.needs_passkey.then(form::passkey_fields)}
                 {self.identity()}{hidden("shown_at", self.review.now.timestamp())}{acknowledgement}
                 <button class="primary">{label}" "<kbd aria-hidden="true">"Ctrl ↵"</kbd></button>
             </form>

@@ -9,6 +9,7 @@ use countersign_domain::{
 };
 use countersign_server::gateway::Stored;
 use leptos::prelude::*;
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::{card, fact, text};
@@ -52,12 +53,34 @@ pub fn lines(old: &str, new: &str) -> AnyView {
     view! { <div class="code">{diff.grouped_ops(3).into_iter().map(hunk).collect_view()}</div> }.into_any()
 }
 
+/// Each value inside `data` on a line of its own, behind its path.
+fn outline(data: &Value, path: &str, lines: &mut String) {
+    let mut inner = |key: &dyn std::fmt::Display, item| outline(item, format!("{path} {key}").trim_start(), lines);
+    match data {
+        Value::Object(entries) => {
+            entries.iter().filter(|(key, _)| *key != "date" || path.len() > 1).for_each(|(key, item)| inner(key, item))
+        }
+        Value::Array(items) if items.iter().any(|item| item.is_array() || item.is_object()) => {
+            items.iter().for_each(|item| inner(&"", item))
+        }
+        Value::String(words) => lines.push_str(&format!("{}: {words}\n", path.trim())),
+        other => lines.push_str(&format!("{}: {other}\n", path.trim())),
+    }
+}
+
+fn operation_lines(stored: &Stored) -> Option<String> {
+    let Some(Action::Operation(operation)) = &stored.action else { return None };
+    let mut lines = String::new();
+    serde_json::json!(operation.change).as_object()?.values().for_each(|halves| outline(halves, "", &mut lines));
+    Some(lines)
+}
+
 fn fields(stored: &Stored) -> Vec<(&'static str, String)> {
     let target =
         stored.case.proposal.target.as_ref().map(|target| format!("{} at revision {}", target.id, target.revision));
     let mut fields = match &stored.action {
         Some(Action::Email(email)) => mail_fields(email, stored.notes.source.markdown.as_deref()),
-        None => Vec::new(),
+        _ => Vec::new(),
     };
     fields.push(("Target", target.unwrap_or_default()));
     fields
@@ -96,6 +119,9 @@ pub fn changes(old: &Stored, new: &Stored) -> AnyView {
         .filter(|_| old.case.state.status != countersign_domain::status::Status::Superseded);
     let ended = ended.map(|reason| fact(format!("It was {}", old.case.state.status), text::prose(&reason.message)));
     let mut changed: Vec<_> = changed.collect();
+    if let Some((then, now)) = operation_lines(old).zip(operation_lines(new)).filter(|(then, now)| then != now) {
+        changed.push(fact("Request and target", lines(&then, &now)));
+    }
     if changed.is_empty() {
         changed.push(fact("Content", "Unchanged"));
     }

@@ -49,6 +49,11 @@ impl Form {
         Self { error, ..self }
     }
 
+    /// The same form, for the fields that its server function takes one by one.
+    pub fn ungrouped(&self) -> Self {
+        Self { group: None, ..self.clone() }
+    }
+
     pub fn is_refused(&self) -> bool {
         self.error.is_some()
     }
@@ -65,6 +70,7 @@ impl Form {
         match &self.values[field] {
             Value::String(text) => text.clone(),
             Value::Null => String::new(),
+            Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
             other => other.to_string(),
         }
     }
@@ -134,6 +140,22 @@ impl Form {
         })
     }
 
+    /// A list of choices, each a value and its label.
+    pub fn ticks(
+        &self,
+        field: &str,
+        legend: &'static str,
+        choices: impl IntoIterator<Item = (String, String)>,
+    ) -> AnyView {
+        let is_ticked =
+            |value: &str| self.values[field].as_array().is_some_and(|ticked| ticked.iter().any(|one| one == value));
+        let choices = choices
+            .into_iter()
+            .enumerate()
+            .map(|(at, (value, label))| tick(format!("{}[{at}]", self.name(field)), &value, label, is_ticked(&value)));
+        view! { <fieldset><legend>{legend}</legend>{choices.collect_view()}{self.fault(field).map(|fault| view! { <p class="fault">{fault}</p> })}</fieldset> }.into_any()
+    }
+
     /// Each option is a value and its label.
     pub fn select(&self, field: &str, label: &str, options: impl IntoIterator<Item = (String, String)>) -> AnyView {
         let (name, chosen) = (self.name(field), self.value(field));
@@ -143,6 +165,12 @@ impl Form {
             view! { <select id=id name=name aria-describedby=note aria-invalid=invalid>{options}</select> }.into_any()
         })
     }
+}
+
+/// What a form marked `data-passkey` holds for the script to fill.
+pub fn passkey_fields() -> AnyView {
+    view! { {hidden("passkey[ticket]", "")}{hidden("passkey[credential]", "")}<output class="fault"></output> }
+        .into_any()
 }
 
 /// A first option that chooses nothing, then one for each name.

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{Tone, banner, form, time, toasts};
 use crate::{
     assets,
+    failure::Failure,
     functions::session::{SignOut, SwitchTenant},
     reply::{Answer, Reply},
     viewer::Viewer,
@@ -30,6 +31,9 @@ pub enum Section {
     Review,
     Checking,
     History,
+    Insights,
+    Audit,
+    Settings,
     Mailbox,
     Other,
 }
@@ -51,7 +55,7 @@ impl Page {
     }
 }
 
-fn document(title: &str, body: AnyView) -> Reply {
+fn document(title: &str, body: AnyView) -> String {
     let html = view! {
         <html lang="en">
             <head>
@@ -65,24 +69,28 @@ fn document(title: &str, body: AnyView) -> Reply {
             {body}
         </html>
     };
-    Reply::html(format!("<!DOCTYPE html>{}", html.to_html()))
+    format!("<!DOCTYPE html>{}", html.to_html())
 }
 
 /// A page for someone who may not be signed in.
 pub fn plain(title: &str, body: AnyView) -> Reply {
-    document(
-        title,
-        view! { <body><main class="plain"><a class="brand" href="/">"Countersign"</a>{body}</main></body> }.into_any(),
-    )
+    let body = view! { <body><main class="plain"><a class="brand" href="/">"Countersign"</a>{body}</main></body> };
+    Reply::html(document(title, body.into_any()))
 }
 
 /// The same, at full width.
 pub fn public(title: &str, body: AnyView) -> Reply {
-    document(title, view! { <body><header class="top"><a class="brand" href="/">"Countersign"</a></header><main class="page">{body}</main></body> }.into_any())
+    let top = view! { <header class="top"><a class="brand" href="/">"Countersign"</a></header> };
+    Reply::html(document(title, view! { <body>{top}<main class="page">{body}</main></body> }.into_any()))
 }
 
 impl Viewer {
     pub async fn show(&self, page: Page) -> Answer {
+        self.render(page).await.map(Reply::html)
+    }
+
+    pub async fn render(&self, page: Page) -> Result<String, Failure> {
+        let (is_admin, is_auditor) = (self.member.grant().has(Role::Admin), self.member.grant().has(Role::Auditor));
         let desk = self.gateway().desk(&self.member, page.last).await?;
         let memberships = self.gateway().memberships(&self.session).await?;
         let tab = |section, href: &'static str, name: &'static str, count: i64, class: &'static str| {
@@ -95,6 +103,9 @@ impl Viewer {
             Some(tab(Section::Review, "/", "Review", desk.counts.to_review, "count")),
             Some(tab(Section::Checking, "/checking", "Needs checking", desk.counts.to_check, "count caution")),
             Some(tab(Section::History, "/history", "History", 0, "")),
+            (is_admin || is_auditor).then(|| tab(Section::Insights, "/insights", "Insights", 0, "")),
+            (is_admin || is_auditor).then(|| tab(Section::Audit, "/audit", "Audit", 0, "")),
+            is_admin.then(|| tab(Section::Settings, "/settings", "Settings", 0, "")),
             self.app.mailbox.is_some().then(|| tab(Section::Mailbox, "/mailbox", "Demo mailbox", 0, "")),
         ];
         let body = view! {
@@ -149,6 +160,7 @@ fn account_menu(member: &Member, memberships: Vec<Member>) -> AnyView {
             <div>
                 <p class="quiet">{member.grant().email.clone()}</p>
                 {tenant_switches(memberships, "/")}
+                <a class="button" href="/account">"Your account"</a>
                 <button type="button" popovertarget="keys">"Keyboard shortcuts"</button>
                 {form::action::<SignOut>(&[], "Sign out", "")}
             </div>

@@ -28,6 +28,7 @@ fn queue_row(item: &Summary, viewers: &[Uuid], member: &Member, view: &View, is_
     let (tenant, (given, needed)) = (&member.tenant, item.approvals);
     let facts = [
         Some(action::label(item.kind).to_owned()),
+        item.is_stale.then(|| "out of date".to_owned()),
         item.is_unsure.then(|| "agent unsure".to_owned()),
         (needed > 1).then(|| format!("{given} of {needed} approvals")),
         (!item.groups.is_empty()).then(|| format!("for {}", item.groups.join(", "))),
@@ -63,5 +64,10 @@ pub fn proposals(items: Vec<Summary>, member: &Member, remark: Option<fn(Status)
         cells.into_iter().chain(remark.map(|remark| remark(item.status).into_any())).collect()
     };
     let columns = ["Proposal", "Status", "Agent", "Proposed", "What to do"];
-    table("Proposals", headings(&columns[..if remark.is_some() { 5 } else { 4 }]), items.into_iter().map(row).collect())
+    let table = table(
+        "Proposals",
+        headings(&columns[..if remark.is_some() { 5 } else { 4 }]),
+        items.into_iter().map(row).collect(),
+    );
+    view! { <div class="stacking">{table}</div> }.into_any()
 }

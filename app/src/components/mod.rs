@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod brief;
+pub mod charts;
 pub mod checks;
 pub mod decision;
 pub mod diff;
@@ -9,6 +10,7 @@ pub mod email;
 pub mod form;
 pub mod layout;
 pub mod lists;
+pub mod operation;
 pub mod outcome;
 pub mod text;
 pub mod time;

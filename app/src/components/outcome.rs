@@ -126,6 +126,9 @@ pub fn evidence(review: &Review) -> AnyView {
         let advice = match (case.proposal.kind, &case.envelope.message_id) {
             (Kind::EmailSend, Some(_)) => "Search the relay's log or the sender's Sent folder for the Message-ID above, or ask the recipient. Some relays replace the Message-ID: then look for the recipient and subject around the time of the attempt.",
             (Kind::EmailSend, None) => "Search the provider's dashboard for the recipient and subject, around the time of the attempt.",
+            (Kind::HttpRequest | Kind::McpCall, _) => "Look in the service itself for the result of this call, around the time of the attempt. An HTTP request carried this proposal's id in its Idempotency-Key header.",
+            (Kind::ReleasePublish | Kind::FilesEdit, _) => "Look in the branch's history for a commit whose message holds this proposal's id.",
+            _ => "Compare the rows or grants shown below with the database as it is now.",
         };
         view! { <div class="part"><h3>"What to look for"</h3><p>{advice}" Finding nothing does not always prove that nothing happened."</p></div> }
     });

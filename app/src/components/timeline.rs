@@ -6,10 +6,10 @@ use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
     card,
-    form::{Form, hidden},
+    form::{self, Form, hidden},
     text, time,
 };
-use crate::functions::decide::AddNote;
+use crate::functions::{audit::ExportBundle, decide::AddNote};
 
 pub fn timeline(review: &Review, member: &Member, form: &Form) -> AnyView {
     let (case, grant) = (&review.stored.case, member.grant());
@@ -26,10 +26,11 @@ pub fn timeline(review: &Review, member: &Member, form: &Form) -> AnyView {
             </details>
         }
     });
+    let bundle = member.auditor().is_ok().then(|| view! { <div class="part">{form::action::<ExportBundle>(&[("id", case.id().to_string())], "Download the evidence", "")}</div> });
     card(
         "Timeline",
         (),
-        view! { <ol class="part timeline" data-live="timeline">{review.timeline.iter().map(line).collect_view()}</ol>{note} },
+        view! { <ol class="part timeline" data-live="timeline">{review.timeline.iter().map(line).collect_view()}</ol>{note}{bundle} },
     )
 }
 
@@ -49,6 +50,7 @@ fn line(entry: &Entry) -> AnyView {
         (_, Some("confirmed_not_sent")) => "Found not to have happened".to_owned(),
         ("proposal.handed_over", _) => format!("Handed to {}", event.text("to").unwrap_or("everyone")),
         ("proposal.noted", _) => "Internal note".to_owned(),
+        ("evidence.exported", _) => "Evidence downloaded".to_owned(),
         ("proposal.dismissed", _) => "Marked as seen".to_owned(),
         (kind, _) => super::values::label(kind.rsplit('.').next().unwrap_or(kind)),
     };

@@ -7,8 +7,7 @@ use super::text;
 
 /// `revision_before` as "Revision before".
 pub fn label(key: &str) -> String {
-    let mut characters = key.chars().map(|c| if c == '_' { ' ' } else { c });
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+    countersign_domain::capitalised(&key.replace('_', " "))
 }
 
 pub fn value(data: &Value) -> AnyView {

@@ -1,7 +1,7 @@
 //! Decisions. Each names a proposal and says what was decided. Who decided comes from the sign-in.
 
 use axum::{http::StatusCode, response::IntoResponse};
-use countersign_server::{Error, gateway::Act};
+use countersign_server::{Error, auth::PasskeyAnswer, gateway::Act};
 use leptos::prelude::*;
 use serde_json::json;
 use uuid::Uuid;
@@ -62,11 +62,13 @@ pub async fn approve(
     digest: String,
     #[server(default)] acknowledged: bool,
     shown_at: Option<i64>,
+    passkey: Option<PasskeyAnswer>,
     view: Option<String>,
 ) -> Result<Reply, Failure> {
     let (view, read_for) =
         (View::parse(view.as_deref()), shown_at.map(|shown| time::now().timestamp().saturating_sub(shown)));
-    let act = Act::Approve { digest: digest.parse().unwrap_or_default(), is_acknowledged: acknowledged, read_for };
+    let act =
+        Act::Approve { digest: digest.parse().unwrap_or_default(), is_acknowledged: acknowledged, read_for, passkey };
     decide(id, act, &view, None, view.link_past(id, true)).await
 }
 

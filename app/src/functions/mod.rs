@@ -1,8 +1,11 @@
 //! Server functions. Each is a public route: it authenticates, makes one gateway call, and maps the error.
 
+pub mod account;
+pub mod audit;
 pub mod decide;
 pub mod revise;
 pub mod session;
+pub mod settings;
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -73,6 +76,10 @@ fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAdd
 
 fn visitor() -> Result<Visitor, Failure> {
     Ok(use_context().ok_or(Error::Internal)?)
+}
+
+fn client() -> Result<IpAddr, Failure> {
+    Ok(use_context::<Client>().ok_or(Error::Internal)?.0)
 }
 
 async fn viewer() -> Result<Viewer, Failure> {

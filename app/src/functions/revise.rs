@@ -46,3 +46,9 @@ pub async fn propose_again(id: Uuid, revision: Option<String>, view: Option<Stri
         revised => Ok(Reply::to(view.link_to(revised?))),
     }
 }
+
+#[server(prefix = "/fn", endpoint = "propose-restore", output = Browser)]
+pub async fn propose_restore(id: Uuid) -> Result<Reply, Failure> {
+    let viewer = viewer().await?;
+    Ok(Reply::to(View::default().link_to(viewer.gateway().propose_restore(&viewer.member, id).await?)))
+}

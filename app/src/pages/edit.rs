@@ -30,8 +30,7 @@ pub struct Editing {
 
 pub async fn page(viewer: Viewer, Path(id): Path<Uuid>, Query(view): Query<View>) -> Answer {
     let (stored, tenant) = (viewer.gateway().stored(&viewer.member, id).await?, &viewer.member.tenant);
-    verdict::may_decide(&tenant.ruling_for(&stored.case, time::now()), viewer.member.grant())
-        .map_err(|bar| Error::Forbidden(format!("{bar}.")))?;
+    verdict::may_decide(&tenant.ruling_for(&stored.case, time::now()), viewer.member.grant())?;
     let state = &stored.case.state;
     let is_open = state.superseded_by.is_none() && (state.status.is_waiting() || state.status.ended_without_running());
     let Some(email) = stored.action.as_ref().and_then(Action::email).filter(|_| is_open) else {
@@ -87,7 +86,7 @@ impl Editing {
         });
         let body = view! {
             <h1>"Edit the email"</h1>
-            <p class="quiet">"Saving makes a new version, which you then review. Approvals of this one no longer count."</p>
+            <p class="quiet">"Saving makes a new version, which you then review. Approvals of this one no longer count. Where several people must approve, an editor is not one of them."</p>
             {moved}
             <div class="columns">{self.form(stored)}{stored.map(|stored| brief::brief(&stored.notes.brief, stored.case.requester.as_deref()))}</div>
         };

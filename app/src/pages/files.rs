@@ -7,10 +7,9 @@ use axum::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use countersign_domain::{
-    digest::Digest,
     draft::Action,
     email::{Attachment, Email, Outline, Preview, filename_parameter},
-    verdict,
+    operation::{Change, Operation},
 };
 use countersign_server::Error;
 use uuid::Uuid;
@@ -26,6 +25,7 @@ const INERT: &str = "sandbox; default-src 'none'; frame-ancestors 'none'";
 /// With no scripts allowed, keeping the origin only lets the review page measure the frame.
 const FRAMED: &str = "sandbox allow-same-origin; default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
     form-action 'none'; base-uri 'none'; frame-ancestors 'self'";
+const BLANK_IMAGE: &str = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==";
 const TEXT: &str = "text/plain; charset=utf-8";
 const PREVIEW_START: &str = concat!(
     "<!DOCTYPE html><html lang=\"en\"><meta charset=\"utf-8\"><title>The message</title><base target=\"_blank\"><style>",
@@ -44,8 +44,21 @@ async fn email(viewer: &Viewer, id: Uuid) -> Result<Email, Failure> {
     }
 }
 
+/// An attachment of a mail, or a file of a commit.
 async fn attachment(viewer: &Viewer, (id, position): (Uuid, usize)) -> Result<Attachment, Failure> {
-    email(viewer, id).await?.attachments.into_iter().nth(position).ok_or_else(missing)
+    let found = match viewer.gateway().stored(&viewer.member, id).await?.action {
+        Some(Action::Email(email)) => email.attachments.into_iter().nth(position),
+        Some(Action::Operation(Operation { change: Change::Commit(commit, _), .. })) => {
+            commit.files.get(position).map(|file| Attachment {
+                filename: file.path.rsplit('/').next().unwrap_or_default().to_owned(),
+                content_type: String::new(),
+                content_id: None,
+                bytes: file.content.bytes(),
+            })
+        }
+        _ => None,
+    };
+    found.ok_or_else(missing)
 }
 
 fn inert(content_type: &str, disposition: &str, bytes: Vec<u8>) -> Answer {
@@ -56,9 +69,7 @@ fn inert(content_type: &str, disposition: &str, bytes: Vec<u8>) -> Answer {
 }
 
 pub async fn source(viewer: Viewer, Path(id): Path<Uuid>) -> Answer {
-    let (case, payload, _) = viewer.gateway().stored_bytes(&viewer.member, id).await?;
-    verdict::check_digest(&case, Digest::of(&payload)).map_err(|_| missing())?;
-    inert(TEXT, "inline", payload)
+    inert(TEXT, "inline", viewer.gateway().source(&viewer.member, id).await?)
 }
 
 pub async fn download(viewer: Viewer, Path(place): Path<(Uuid, usize)>) -> Answer {
@@ -94,9 +105,10 @@ pub async fn html_preview(viewer: Viewer, Path(id): Path<Uuid>) -> Answer {
             .attachments
             .iter()
             .position(|file| file.content_id.as_ref().is_some_and(|id| tag.contains(&format!("src=\"cid:{id}\""))));
-        page.push_str(
-            &image.map_or_else(|| tag.to_owned(), |at| tag.replacen("<img", &format!("<img class=\"file{at}\""), 1)),
-        );
+        page.push_str(&image.map_or_else(
+            || tag.to_owned(),
+            |at| tag.replacen(" src=\"cid:", &format!(" class=\"file{at}\" src=\"{BLANK_IMAGE}\" data-cid=\""), 1),
+        ));
         is_in_link = if tag.starts_with("<a ") { tag.contains(" href=\"") } else { is_in_link && tag != "<a>" };
         if let Some(link) = (tag == "</a>" && is_in_link).then(|| links.next()).flatten() {
             page.push_str(&format!(

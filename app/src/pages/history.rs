@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use axum::extract::Query;
-use countersign_domain::status::Status;
+use countersign_domain::{proposal::Kind, status::Status};
 use countersign_server::gateway::HistoryFilter;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use crate::{
         form::{Form, any_of},
         layout::{Page, Section},
         link, lists, older,
+        outcome::status_name,
     },
     reply::Answer,
     viewer::Viewer,
@@ -46,13 +47,15 @@ pub async fn page(viewer: Viewer, Query(search): Query<Search>) -> Answer {
         ),
         false => lists::proposals(listing.items, &viewer.member, None),
     };
+    let statuses =
+        Status::VARIANTS.iter().map(|&status| (status.to_string(), status_name(status, Kind::HttpRequest).to_owned()));
     let agents: BTreeSet<_> = tenant.agents.values().map(|agent| &agent.name).collect();
     let reviewers: BTreeSet<_> = tenant.grants.values().map(|grant| &grant.email).collect();
     let body = view! {
         <h1>"History"</h1>
         <form class="filters" action="/history" aria-label="Filters">
             {form.typed_input("q", "Address or subject", "", "search", "off")}
-            {form.select("status", "Status", any_of("All", Status::VARIANTS))}
+            {form.select("status", "Status", any_of("All", [""; 0]).into_iter().chain(statuses))}
             {form.select("agent", "Agent", any_of("All", agents))}
             {form.select("reviewer", "Reviewer", any_of("All", reviewers))}
             <button>"Search"</button>

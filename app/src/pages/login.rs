@@ -1,21 +1,23 @@
 use axum::extract::Query;
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::{
     components::{
         self,
-        form::{Form, hidden},
+        form::{Form, hidden, passkey_fields},
         layout,
     },
-    functions::session::SignIn,
+    functions::session::{SignIn, SignInWithPasskey, SingleSignOn},
     reply::Reply,
 };
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Wanted {
-    pub next: String,
+    next: String,
+    tenant: String,
 }
 
 /// The sign-in page that leads on to `next`.
@@ -32,20 +34,32 @@ pub fn local(next: &str) -> &str {
 }
 
 pub async fn page(Query(wanted): Query<Wanted>) -> Reply {
-    render(&Form::new("login", ()), &wanted.next)
+    render(&Form::new("sso", json!({"tenant": wanted.tenant})), &wanted.next)
 }
 
-pub fn render(form: &Form, next: &str) -> Reply {
+/// `typed` is whichever of the two forms holds something already.
+pub fn render(typed: &Form, next: &str) -> Reply {
+    let [form, sso] = ["login", "sso"].map(|id| if typed.id == id { typed.clone() } else { Form::new(id, ()) });
+    let next = || hidden("next", local(next));
     let body = view! {
         <h1>"Sign in"</h1>
         <form method="post" action=SignIn::PATH>
-            {hidden("next", local(next))}{form.problem()}
+            {next()}{form.problem()}
             {form.typed_input("email", "Email address", "", "email", "username")}
             {form.typed_input("password", "Password", "", "password", "current-password")}
             <button class="primary">"Sign in"</button>
         </form>
+        <form method="post" action=SignInWithPasskey::PATH data-passkey="sign-in">
+            {next()}{passkey_fields()}<button>"Use a passkey"</button>
+        </form>
+        <details open=sso.is_refused() || !sso.value("tenant").is_empty()>
+            <summary>"Single sign-on"</summary>
+            <form method="post" action=SingleSignOn::PATH>
+                {next()}{sso.problem()}{sso.input("tenant", "Team name", "")}<button>"Continue to your provider"</button>
+            </form>
+        </details>
     };
-    layout::plain("Sign in", body.into_any()).with_status(form.status())
+    layout::plain("Sign in", body.into_any()).with_status(typed.status())
 }
 
 #[cfg(test)]

@@ -86,6 +86,9 @@ pub async fn page(viewer: Viewer, Query(view): Query<View>, Query(at): Query<Pos
     let next = queue.mine.next.map(|id| (id, None)).or(queue.others.next.map(|id| (id, Some("true".to_owned()))));
     let next = next.map(|(id, others)| view.link_with("/", &[("after", Some(id.to_string())), ("others", others)]));
     let nothing = (queue.mine.items.is_empty() && !at.others).then(|| match filter == QueueFilter::default() {
+        true if member.tenant.agents.is_empty() && member.admin().is_ok() => {
+            empty("No agent has been set up", view! { <a href="/settings">"Follow the checklist in Settings"</a> })
+        }
         true => empty("Nothing waits for you", "New proposals appear here as agents make them."),
         false => empty("Nothing for you matches these filters", view! { <a href="/">"Show the whole queue"</a> }),
     });

@@ -102,6 +102,7 @@ fn body(
                     {is_waiting.then(|| view! { " · expires "{time::at(proposal.expires_at)} })}
                 </p>
                 <div data-live="standing" role="status">{outcome::standing(review, is_late)}{handover}</div>
+                {(is_waiting && !stored.notes.brief.uncertainties.is_empty()).then(|| view! { <p class="narrow"><a href="#agent">"The agent is unsure about something"</a></p> })}
                 {action::warnings(&stored.notes.warnings)}
                 <div data-live="evidence">{outcome::evidence(review)}</div>
                 {review.predecessor.as_ref().map(|old| diff::changes(old, stored))}

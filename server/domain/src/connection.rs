@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use uuid::Uuid;
 
-use crate::email::{Format, Mailbox};
+use crate::{
+    email::{Format, Mailbox},
+    service::{Allowance, Service, System},
+};
 
 #[derive(Clone, Debug)]
 pub struct Connection {
@@ -23,6 +26,7 @@ pub struct Connection {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Settings {
     Sender(Sender),
+    Service(Service),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,17 +84,28 @@ pub struct OAuth {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Recovery {
     None,
-    /// Repeat the request under its idempotency key, no later than this after the first try.
-    Replay(Duration),
+    /// Repeat the request under its idempotency key.
+    Replay,
+    /// Ask the target whether it happened.
+    Evidence,
 }
 
+/// How long after an attempt began it is settled without a person.
+///
 /// Providers keep a key for 24 hours. The hour to spare covers clocks that differ and a request on its way.
-const REPLAY_WINDOW: Duration = Duration::from_secs(23 * 3600);
+pub const RECOVERY_WINDOW: Duration = Duration::from_secs(23 * 3600);
 
 impl Connection {
     pub fn sender(&self) -> Option<&Sender> {
-        let Settings::Sender(sender) = &self.settings;
-        Some(sender)
+        if let Settings::Sender(sender) = &self.settings { Some(sender) } else { None }
+    }
+
+    pub fn service(&self) -> Option<&Service> {
+        if let Settings::Service(service) = &self.settings { Some(service) } else { None }
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Allowance> {
+        self.service().filter(|service| service.system == System::Mcp).into_iter().flat_map(|service| &service.allowed)
     }
 
     pub fn limits(&self) -> Limits {
@@ -99,8 +114,14 @@ impl Connection {
 
     pub fn recovery(&self) -> Recovery {
         match &self.settings {
-            Settings::Sender(sender) if sender.relay.format == Format::Resend => Recovery::Replay(REPLAY_WINDOW),
-            Settings::Sender(_) => Recovery::None,
+            Settings::Sender(sender) if sender.relay.format == Format::Resend => Recovery::Replay,
+            Settings::Service(service) if matches!(service.system, System::Postgres | System::Git) => {
+                Recovery::Evidence
+            }
+            Settings::Service(service) if service.system == System::Http && service.honours_idempotency => {
+                Recovery::Replay
+            }
+            _ => Recovery::None,
         }
     }
 }
@@ -108,13 +129,15 @@ impl Connection {
 impl Settings {
     /// Whether both can do the same things, so that an approval given under one holds under the other.
     pub fn has_reach_of(&self, other: &Self) -> bool {
-        self.binding() == other.binding()
+        if let Self::Service(_) = self { self == other } else { self.binding() == other.binding() }
     }
 
     /// Where a stored secret may be sent.
     pub fn binding(&self) -> Vec<u8> {
-        let Self::Sender(sender) = self;
-        serde_json::to_vec(&sender.relay).expect("plain data serialises")
+        match self {
+            Self::Sender(sender) => serde_json::to_vec(&sender.relay).expect("plain data serialises"),
+            Self::Service(service) => format!("{} {}", service.system, service.url).into_bytes(),
+        }
     }
 }
 

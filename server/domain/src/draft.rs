@@ -7,12 +7,14 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
+    Timestamp,
     authority::Authority,
     connection::Connection,
     digest::Digest,
     email::{Email, Source},
     envelope::Envelope,
-    proposal::Kind,
+    operation::Operation,
+    proposal::{Case, Kind, Origin, Proposal, State},
     request::{Brief, Terms},
     search::{self, Term},
     warnings::{self, Warning},
@@ -21,6 +23,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Email(Email),
+    Operation(Operation),
 }
 
 impl Action {
@@ -28,6 +31,7 @@ impl Action {
     pub fn thaw(kind: Kind, envelope: &Envelope, payload: &[u8]) -> Option<Self> {
         match kind {
             Kind::EmailSend => Email::thaw(envelope, payload).map(Self::Email),
+            _ => serde_json::from_slice(payload).ok().map(Self::Operation),
         }
     }
 
@@ -35,12 +39,12 @@ impl Action {
     pub fn arguments(&self) -> Value {
         match self {
             Self::Email(email) => email.arguments(),
+            Self::Operation(operation) => operation.arguments(),
         }
     }
 
     pub fn email(&self) -> Option<&Email> {
-        let Self::Email(email) = self;
-        Some(email)
+        if let Self::Email(email) = self { Some(email) } else { None }
     }
 }
 
@@ -82,6 +86,74 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// `None` if the connection is a sender.
+    pub fn of_operation(
+        id: Uuid,
+        operation: &Operation,
+        connection: &Connection,
+        terms: Terms,
+        authority: &Authority,
+    ) -> Option<Self> {
+        let (envelope, arguments, kind) =
+            (operation.envelope(connection.service()?), operation.arguments(), operation.change.kind());
+        let (payload, asked) = (serde_json::to_vec(operation).ok()?, format!("{kind} {arguments}"));
+        // Reading the same thing twice is no duplicate, and a later read must not get an earlier answer.
+        let is_read = envelope.is_read();
+        let line = |text: &str| crate::excerpt(text, 120).replace(char::is_control, " ");
+        let (title, subtitle) = (
+            line(&format!("{} / {}", connection.name, envelope.resources.join(", "))),
+            line(&crate::capitalised(&operation.change.effect_in_words())),
+        );
+        Some(Self {
+            id,
+            kind,
+            connection: connection.id,
+            connection_version: connection.version,
+            envelope,
+            payload_sha256: Digest::of(&payload),
+            payload,
+            arguments: authority.policy.reads_arguments().then_some(arguments),
+            search_terms: search::terms_of_title(authority.tenant, &title, &subtitle),
+            title,
+            subtitle,
+            source: Source::default(),
+            warnings: Vec::new(),
+            likeness: Term::likeness(authority.tenant, if is_read { Digest::of(id) } else { Digest::of(&asked) }),
+            fingerprint: operation.change.intent().fingerprint(connection.id, &terms),
+            terms,
+        })
+    }
+
+    /// The case that it would be if it were stored now, but for its expiry and digest.
+    pub fn open_case(&self, tenant: Uuid, agent: Uuid, now: Timestamp) -> Case {
+        Case {
+            proposal: Proposal {
+                tenant,
+                id: self.id,
+                kind: self.kind,
+                agent,
+                connection: self.connection,
+                connection_version: self.connection_version,
+                envelope_sha256: Digest::default(),
+                payload_sha256: self.payload_sha256,
+                target: self.terms.target.clone(),
+                created_at: now,
+                expires_at: Timestamp::MAX_UTC,
+                digest: Digest::default(),
+                origin: Origin::Agent,
+                predecessor: self.terms.supersedes,
+                editors: Vec::new(),
+            },
+            envelope: self.envelope.clone(),
+            requester: self.terms.on_behalf_of.clone(),
+            state: State::default(),
+            votes: Vec::new(),
+            reported_revision: None,
+            arguments: self.arguments.clone(),
+            is_erased: false,
+        }
+    }
+
     /// `None` if the mail's sender is not one of the tenant's.
     pub fn of_email(id: Uuid, email: &Email, source: Source, terms: Terms, authority: &Authority) -> Option<Self> {
         let connection: &Connection = authority.connection_named(&email.from.address)?;

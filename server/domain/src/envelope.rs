@@ -72,6 +72,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Envelope {
+    pub fn is_read(&self) -> bool {
+        self.effects.iter().eq([&Effect::Read])
+    }
+
     pub fn all_recipients(&self) -> impl Iterator<Item = &String> {
         self.recipients.iter().chain(&self.archive)
     }

@@ -9,11 +9,11 @@ use crate::{
     authority::{AgentGrant, Authority, Grant, Role, Scope},
     connection::{Connection, Limits, Relay, Sender, Settings},
     digest::Digest,
-    email::Mailbox,
+    email::{Email, Mailbox, Source},
     envelope::Envelope,
     input::Faults,
     proposal::{Case, Kind, Origin, Proposal, State, Target, Vote},
-    request::{Proposer, Reading, Request},
+    request::{Asked, Proposer, Reading, Request},
     status::Status,
 };
 
@@ -121,12 +121,21 @@ pub fn read(request: Value) -> Result<Request, Faults> {
     Reading::of(request, proposer).finish(Default::default())
 }
 
+#[derive(Debug)]
+pub struct Mail {
+    pub email: Email,
+    pub source: Source,
+}
+
 /// Reads a plain draft with `overrides` laid over its arguments.
-pub fn draft(overrides: Value) -> Result<Request, Faults> {
+pub fn draft(overrides: Value) -> Result<Mail, Faults> {
     let mut arguments = json!({"to": "jo@example.com", "subject": "Your order"});
     if overrides.get("html").or(overrides.get("markdown")).is_none() {
         arguments["text"] = json!("Hello");
     }
     arguments.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
-    read(json!({"kind": "email.send", "arguments": arguments}))
+    let Asked::Email { email, source } = read(json!({"kind": "email.send", "arguments": arguments}))?.asked else {
+        panic!()
+    };
+    Ok(Mail { email: *email, source })
 }

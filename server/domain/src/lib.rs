@@ -1,5 +1,6 @@
 //! Countersign's rules. Nothing here does I/O, reads a clock or draws a random number.
 
+pub mod audit;
 pub mod authority;
 pub mod connection;
 pub mod digest;
@@ -7,13 +8,17 @@ pub mod draft;
 pub mod email;
 pub mod envelope;
 pub mod input;
+pub mod mention;
 pub mod network;
+pub mod offer;
+pub mod operation;
 pub mod outcome;
 pub mod policy;
 pub mod proposal;
 pub mod quota;
 pub mod request;
 pub mod search;
+pub mod service;
 pub mod status;
 pub mod verdict;
 pub mod warnings;
@@ -34,4 +39,9 @@ pub fn excerpt(text: &str, characters: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+pub fn capitalised(words: &str) -> String {
+    let mut characters = words.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

@@ -22,6 +22,10 @@ pub enum Outcome {
     NotNow { words: String, wait_at_least: Duration },
     /// It provably did not happen, and never will.
     Refused(String),
+    /// It did not happen, because the target is no longer as it was reviewed.
+    Stale(Reason),
+    /// The target has shown that an uncertain attempt did not happen.
+    ProvenUndone(String),
     /// It may have happened.
     Uncertain(Reason),
 }
@@ -35,9 +39,13 @@ impl Outcome {
     pub fn problem(self) -> Option<String> {
         match self {
             Self::Done(_) => None,
-            Self::NotNow { words, .. } | Self::Refused(words) => Some(words),
-            Self::Uncertain(reason) => Some(reason.message),
+            Self::NotNow { words, .. } | Self::Refused(words) | Self::ProvenUndone(words) => Some(words),
+            Self::Uncertain(reason) | Self::Stale(reason) => Some(reason.message),
         }
+    }
+
+    pub fn target_changed(words: impl Into<String>) -> Self {
+        Self::Stale(Reason::new(ReasonCode::TargetChanged, words))
     }
 
     pub fn no_answer(words: impl Into<String>) -> Self {
@@ -86,6 +94,13 @@ pub fn settle(state: &State, ticket: Ticket, outcome: Outcome) -> Option<Settlem
             unknown(still_unknown(&words), wait_at_least)
         }
         Outcome::Refused(words) if ticket.follows_uncertainty => stop(Status::Unknown, still_unknown(&words), None),
+        Outcome::Stale(reason) if ticket.follows_uncertainty => {
+            stop(Status::Unknown, still_unknown(&reason.message), None)
+        }
+        Outcome::Stale(reason) => stop(Status::Invalidated, reason, None),
+        Outcome::ProvenUndone(words) => {
+            stop(Status::Approved, Reason::new(ReasonCode::ProviderUnavailable, words), Some(Duration::ZERO))
+        }
         Outcome::NotNow { words, wait_at_least } => {
             stop(Status::Approved, Reason::new(ReasonCode::ProviderUnavailable, words), Some(wait.max(wait_at_least)))
         }

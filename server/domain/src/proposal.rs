@@ -7,6 +7,7 @@ use crate::{
     Timestamp,
     digest::Digest,
     envelope::{Effect, Envelope},
+    service::System,
     status::{Reason, Status},
 };
 
@@ -30,6 +31,30 @@ pub enum Kind {
     #[strum(serialize = "email.send")]
     #[serde(rename = "email.send")]
     EmailSend,
+    #[strum(serialize = "record.update")]
+    #[serde(rename = "record.update")]
+    RecordUpdate,
+    #[strum(serialize = "records.delete")]
+    #[serde(rename = "records.delete")]
+    RecordsDelete,
+    #[strum(serialize = "records.restore")]
+    #[serde(rename = "records.restore")]
+    RecordsRestore,
+    #[strum(serialize = "access.change")]
+    #[serde(rename = "access.change")]
+    AccessChange,
+    #[strum(serialize = "release.publish")]
+    #[serde(rename = "release.publish")]
+    ReleasePublish,
+    #[strum(serialize = "files.edit")]
+    #[serde(rename = "files.edit")]
+    FilesEdit,
+    #[strum(serialize = "http.request")]
+    #[serde(rename = "http.request")]
+    HttpRequest,
+    #[strum(serialize = "mcp.call")]
+    #[serde(rename = "mcp.call")]
+    McpCall,
 }
 
 impl Kind {
@@ -37,18 +62,45 @@ impl Kind {
     pub fn effect(self) -> Option<Effect> {
         match self {
             Self::EmailSend => Some(Effect::Send),
+            Self::RecordUpdate | Self::RecordsRestore | Self::FilesEdit => Some(Effect::Edit),
+            Self::RecordsDelete => Some(Effect::Delete),
+            Self::AccessChange => Some(Effect::Access),
+            Self::ReleasePublish => Some(Effect::Publish),
+            Self::HttpRequest | Self::McpCall => None,
+        }
+    }
+
+    /// `None` for mail, which goes through a sender.
+    pub fn system(self) -> Option<System> {
+        match self {
+            Self::EmailSend => None,
+            Self::RecordUpdate | Self::RecordsDelete | Self::RecordsRestore | Self::AccessChange => {
+                Some(System::Postgres)
+            }
+            Self::ReleasePublish | Self::FilesEdit => Some(System::Git),
+            Self::HttpRequest => Some(System::Http),
+            Self::McpCall => Some(System::Mcp),
         }
     }
 
     pub fn noun(self) -> &'static str {
         match self {
             Self::EmailSend => "An email",
+            Self::RecordUpdate => "A record update",
+            Self::RecordsDelete => "A deletion of records",
+            Self::RecordsRestore => "A restore of deleted records",
+            Self::AccessChange => "A change of access",
+            Self::ReleasePublish => "A release",
+            Self::FilesEdit => "An edit of files",
+            Self::HttpRequest => "An HTTP request",
+            Self::McpCall => "A tool call",
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     Agent,
     /// A reviewer changed its predecessor.
@@ -58,14 +110,14 @@ pub enum Origin {
 }
 
 /// The outside record that a proposal answers, at the revision that the agent saw.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Target {
     pub id: String,
     pub revision: String,
 }
 
 /// What never changes once a proposal is stored.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proposal {
     pub tenant: Uuid,
     pub id: Uuid,

@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::{
@@ -11,6 +12,7 @@ use crate::{
     connection::Connection,
     email::{Arguments, Attachment, Email, Mailbox, Source},
     input::{Faults, Field, Object},
+    operation::Intent,
     proposal::{Kind, Target},
 };
 
@@ -48,9 +50,19 @@ pub struct Terms {
 
 #[derive(Debug, PartialEq)]
 pub struct Request {
-    pub email: Email,
-    pub source: Source,
+    pub asked: Asked,
     pub terms: Terms,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Asked {
+    Email { email: Box<Email>, source: Source },
+    Operation { connection: Uuid, intent: Intent },
+}
+
+enum Unfinished {
+    Email(Box<Arguments>),
+    Operation(Uuid, Intent),
 }
 
 /// In whose name a request is read.
@@ -70,7 +82,7 @@ impl<'a> Proposer<'a> {
 
 /// A request that has been read, but for the uploads that it names.
 pub struct Reading {
-    arguments: Option<Arguments>,
+    arguments: Option<Unfinished>,
     terms: Terms,
     faults: Faults,
 }
@@ -82,12 +94,23 @@ impl Reading {
             return Self { arguments: None, terms: Terms::default(), faults };
         };
         let kind = object.require("kind", "For mail it is \"email.send\".", &mut faults).and_then(|field| {
-            let kind = field.line(100, &mut faults)?.parse::<Kind>();
-            faults.keep("kind", kind.map_err(|_| "There is no such kind. For mail it is \"email.send\".".to_owned()))
+            let granted = Kind::VARIANTS.iter().copied().filter(|&kind| proposer.rights.has_kind(kind));
+            let (name, names) =
+                (field.line(100, &mut faults)?, || granted.clone().map(<&str>::from).collect::<Vec<_>>().join(", "));
+            let kind = granted.clone().find(|&kind| <&str>::from(kind) == name);
+            faults.keep(
+                "kind",
+                kind.ok_or_else(|| format!("Give one of the kinds that this agent may propose: {}.", names())),
+            )
         });
-        let arguments = object.require("arguments", "Give to, subject and text.", &mut faults);
-        let arguments = kind.and(arguments).and_then(|field| field.object(&mut faults));
-        let arguments = arguments.map(|arguments| Arguments::read(arguments, proposer, &mut faults));
+        let arguments = object.require("arguments", "For mail, give to, subject and text.", &mut faults);
+        let arguments = kind.zip(arguments).and_then(|(kind, field)| match (kind, field.object(&mut faults)?) {
+            (Kind::EmailSend, object) => {
+                Some(Unfinished::Email(Box::new(Arguments::read(object, proposer, &mut faults))))
+            }
+            (_, object) => Intent::read(kind, object, proposer, &mut faults)
+                .map(|(connection, intent)| Unfinished::Operation(connection, intent)),
+        });
         let terms = read_terms(&mut object, &mut faults);
         object.finish(&mut faults);
         Self { arguments, terms, faults }
@@ -95,21 +118,32 @@ impl Reading {
 
     /// Carries over the attachments of the version that is being edited.
     pub fn keeping(mut self, attachments: Vec<Attachment>) -> Self {
-        if let Some(arguments) = &mut self.arguments {
+        if let Some(Unfinished::Email(arguments)) = &mut self.arguments {
             arguments.keep(attachments);
         }
         self
     }
 
     pub fn uploads(&self) -> Vec<Uuid> {
-        self.arguments.iter().flat_map(Arguments::uploads).collect()
+        match &self.arguments {
+            Some(Unfinished::Email(arguments)) => arguments.uploads().collect(),
+            Some(Unfinished::Operation(_, intent)) => intent.uploads(),
+            None => Vec::new(),
+        }
     }
 
     pub fn finish(mut self, uploads: HashMap<Uuid, Vec<u8>>) -> Result<Request, Faults> {
-        match self.arguments.map(|arguments| arguments.finish(uploads, &mut self.faults)) {
-            Some((email, source)) => self.faults.or(Request { email, source, terms: self.terms }),
-            None => Err(self.faults),
-        }
+        let asked = match self.arguments {
+            Some(Unfinished::Email(arguments)) => {
+                let (email, source) = arguments.finish(uploads, &mut self.faults);
+                Asked::Email { email: Box::new(email), source }
+            }
+            Some(Unfinished::Operation(connection, intent)) => {
+                Asked::Operation { connection, intent: intent.finish(uploads, &mut self.faults) }
+            }
+            None => return Err(self.faults),
+        };
+        self.faults.or(Request { asked, terms: self.terms })
     }
 }
 
@@ -148,12 +182,7 @@ fn read_context(field: Field, faults: &mut Faults) -> Option<Context> {
     let context = Context {
         title: object.take("title").and_then(|field| field.line(500, faults)),
         text: object.take("text").and_then(|field| field.short_text(LONGEST_CONTEXT, faults)),
-        url: object.take("url").and_then(|field| {
-            let path = field.path.clone();
-            let url = url::Url::parse(&field.line(4000, faults)?).ok();
-            let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from);
-            faults.keep(&path, url.ok_or_else(|| "Give a full http:// or https:// address.".to_owned()))
-        }),
+        url: object.take("url").and_then(|field| field.web_address(faults)),
     };
     object.finish(faults);
     Some(context)

@@ -52,6 +52,11 @@ pub fn terms_of(tenant: Uuid, email: &Email) -> BTreeSet<Term> {
     terms
 }
 
+/// For an action that is not mail.
+pub fn terms_of_title(tenant: Uuid, title: &str, subtitle: &str) -> BTreeSet<Term> {
+    terms_in_query(tenant, &format!("{title} {subtitle}"))
+}
+
 /// The terms that a proposal must all have to match what a person typed.
 pub fn terms_in_query(tenant: Uuid, query: &str) -> BTreeSet<Term> {
     let terms = |token| match Mailbox::parse(token) {

@@ -1,6 +1,9 @@
 //! The MCP server. It keeps no sessions, so any node can answer any call, and no tool decides.
 
+mod upstream;
+
 use std::{
+    collections::BTreeMap,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -13,6 +16,7 @@ use axum::{
 };
 use countersign_domain::{
     input::{Faults, Field},
+    offer::offers,
     proposal::Kind,
     status::{ReasonCode, Status},
 };
@@ -86,6 +90,14 @@ fn caller(context: &RequestContext<RoleServer>) -> Result<Caller, ErrorData> {
 fn tool_for(kind: Kind) -> (&'static str, &'static str) {
     match kind {
         Kind::EmailSend => ("propose_email", "an email"),
+        Kind::RecordUpdate => ("propose_record_update", "a change to one row of a database"),
+        Kind::RecordsDelete => ("propose_records_delete", "deleting rows from a database"),
+        Kind::RecordsRestore => ("propose_records_restore", "putting deleted rows back"),
+        Kind::AccessChange => ("propose_access_change", "a change to a database role's access"),
+        Kind::ReleasePublish => ("propose_release", "publishing a release to a git remote"),
+        Kind::FilesEdit => ("propose_files_edit", "an edit of files on a task branch"),
+        Kind::HttpRequest => ("propose_http_request", "a request to an HTTP API"),
+        Kind::McpCall => ("propose_tool_call", "a call to an upstream tool, with your explanation and context"),
     }
 }
 
@@ -96,10 +108,18 @@ fn tool(name: &'static str, description: String, properties: Vec<Property>, only
 }
 
 fn tools_of(agent: &Agent) -> Vec<Tool> {
-    let proposing = Kind::VARIANTS.iter().filter(|&&kind| agent.grant().rights.has_kind(kind)).map(|&kind| {
+    let (rights, mut places) = (&agent.grant().rights, BTreeMap::<_, Vec<_>>::new());
+    places.extend(rights.has_kind(Kind::EmailSend).then_some((Kind::EmailSend, Vec::new())));
+    for offer in offers(&agent.tenant, rights) {
+        places
+            .entry(offer.kind)
+            .or_default()
+            .push([offer.connection.name.as_str()].into_iter().chain(offer.resource).collect::<Vec<_>>().join(" "));
+    }
+    let proposing = places.into_iter().map(|(kind, places)| {
         let (name, what) = tool_for(kind);
         let key = optional("idempotency_key", Shape::Text, "Any text that is unique to this request. Repeating it returns the same proposal.");
-        let description = format!("Propose {what}. Nothing happens until a person approves it. Returns at once: do not call it again for the same thing.");
+        let description = format!("Propose {what}. Nothing happens until a person approves it. Returns at once: do not call it again for the same thing. You can use: {}.", places.join("; "));
         tool(name, description, schemas::arguments_of(kind).into_iter().chain(schemas::terms()).chain([key]).collect(), false)
     });
     let id = || required("id", Shape::Text, "The proposal's id.");
@@ -114,7 +134,7 @@ fn tools_of(agent: &Agent) -> Vec<Tool> {
         ),
         tool("cancel_proposal", "Cancel a proposal that has not started.".into(), vec![id()], false),
     ];
-    proposing.chain(following).collect()
+    proposing.chain(following).chain(upstream::tools(agent).map(|offered| offered.tool())).collect()
 }
 
 impl ServerHandler for Server {
@@ -143,7 +163,16 @@ impl ServerHandler for Server {
             (_, name @ ("get_proposal" | "wait_for_proposal" | "cancel_proposal")) => {
                 self.follow(&caller.agent, name, arguments).await
             }
-            (_, name) => return Err(ErrorData::invalid_params(format!("There is no tool named {name}."), None)),
+            (_, name) => {
+                let offered = upstream::tools(&caller.agent).find(|offered| offered.name() == name);
+                let (request, key) = offered
+                    .ok_or_else(|| ErrorData::invalid_params(format!("There is no tool named {name}."), None))?
+                    .request(arguments);
+                let accepted = self.0.propose(&caller.agent, request, caller.size, key.as_deref()).await;
+                accepted.map(|accepted| {
+                    upstream::own_answer(&accepted.proposal).unwrap_or_else(|| answer(&accepted.proposal, None))
+                })
+            }
         };
         // A tool's arguments are flat, so its faults are named without the prefix.
         let refusal = |error: Error| {
@@ -156,10 +185,7 @@ impl ServerHandler for Server {
 impl Server {
     async fn propose(&self, caller: &Caller, kind: Kind, mut arguments: JsonObject) -> Result<CallToolResult> {
         static TERMS: LazyLock<Vec<&str>> = LazyLock::new(schemas::term_names);
-        let key = arguments
-            .remove("idempotency_key")
-            .filter(|key| !key.is_null())
-            .map(|key| key.as_str().map_or_else(|| key.to_string(), str::to_owned));
+        let key = take_key(&mut arguments);
         let mut request: JsonObject = TERMS.iter().filter_map(|&name| arguments.remove_entry(name)).collect();
         request.extend([("kind".to_owned(), json!(kind)), ("arguments".to_owned(), arguments.into())]);
         Ok(answer(&self.0.propose(&caller.agent, request.into(), caller.size, key.as_deref()).await?.proposal, None))
@@ -173,6 +199,11 @@ impl Server {
             _ => answer(&self.0.proposal(agent, id).await?, self.0.arguments(agent, id).await.ok()),
         })
     }
+}
+
+fn take_key(arguments: &mut JsonObject) -> Option<String> {
+    let key = arguments.remove("idempotency_key").filter(|key| !key.is_null())?;
+    Some(key.as_str().map_or_else(|| key.to_string(), str::to_owned))
 }
 
 fn read_following(arguments: JsonObject) -> Result<(Uuid, Duration)> {

@@ -44,6 +44,7 @@ pub fn router(gateway: &Gateway) -> Router {
         .route("/mcp", mcp::route(gateway))
         .route("/openapi.json", get(async || Json(&*OPENAPI)))
         .route("/healthz", get(async |State(gateway): State<Gateway>| gateway.check_database().await.map(|()| "ok")))
+        .route("/readyz", get(async |State(gateway): State<Gateway>| gateway.check_ready().await.map(|()| "ok")))
         .route("/livez", get(async || "ok"))
         .route(
             "/v1/{*rest}",

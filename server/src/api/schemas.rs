@@ -7,6 +7,8 @@ use strum::VariantArray;
 pub enum Shape {
     Text,
     Number,
+    /// Any JSON object. Strict mode has no such thing, so there it is JSON inside a string.
+    Json,
     List(Box<Shape>),
     Record(Vec<Property>),
 }
@@ -36,6 +38,7 @@ impl Shape {
         match self {
             Self::Text => json!({"type": "string"}),
             Self::Number => json!({"type": "integer"}),
+            Self::Json => json!({"type": if is_strict { "string" } else { "object" }}),
             Self::List(item) => json!({"type": "array", "items": item.schema(is_strict)}),
             Self::Record(properties) => {
                 let describe = |property: &Property| {
@@ -59,8 +62,71 @@ impl Shape {
 }
 
 pub fn arguments_of(kind: Kind) -> Vec<Property> {
-    use Shape::{Record, Text};
+    use Shape::{Json, Record, Text};
+    let connection = optional("connection", Text, "The connection's name. Needed only where you have several.");
+    let table = required("table", Text, "One of the tables that the connection allows.");
+    let file = vec![
+        required("path", Text, "Its path in the repository."),
+        optional("text", Text, "Its whole new content. Give this or upload_id."),
+        optional("upload_id", Text, "The id of an upload."),
+    ];
+    let files = required("files", list(Record(file)), "Up to 1,000 files, and 25 MB in all.");
+    let check = vec![
+        required("name", Text, "Such as: unit tests."),
+        required("status", Text, "passed or failed."),
+        optional("url", Text, "Its report."),
+    ];
+    let checks = optional("checks", list(Record(check)), "The checks that you ran. They are shown as your own word.");
     match kind {
+        Kind::RecordUpdate => vec![
+            connection,
+            table,
+            required("key", Json, "A JSON object of columns and values that matches exactly one row."),
+            required("set", Json, "A JSON object of columns and their new values."),
+        ],
+        Kind::RecordsDelete => vec![
+            connection,
+            table,
+            required(
+                "where",
+                Json,
+                "A JSON object of columns and values, all of which must match. A list matches any of its items.",
+            ),
+        ],
+        Kind::RecordsRestore => {
+            vec![connection, required("deletion", Text, "The id of the proposal that deleted the rows.")]
+        }
+        Kind::AccessChange => vec![
+            connection,
+            required("principal", Text, "The role whose access changes."),
+            required("resource", Text, "A table, or a role to be a member of."),
+            optional("grant", list(Text), "Privileges such as select, or member for a role."),
+            optional("revoke", list(Text), "The same, to take away."),
+        ],
+        Kind::ReleasePublish => vec![
+            connection,
+            required("version", Text, "It becomes a tag."),
+            files,
+            optional("branch", Text, "By default, the default branch."),
+            checks,
+        ],
+        Kind::FilesEdit => vec![
+            connection,
+            required("branch", Text, "A task branch, which is made if it is new. Never the default branch."),
+            files,
+            checks,
+        ],
+        Kind::HttpRequest => vec![
+            connection,
+            required("method", Text, "GET, POST, PUT, PATCH or DELETE."),
+            required("path", Text, "One that the connection allows, with any query."),
+            optional("body", Json, "A JSON object."),
+        ],
+        Kind::McpCall => vec![
+            connection,
+            required("tool", Text, "The upstream tool's name."),
+            optional("arguments", Json, "Its arguments, as a JSON object."),
+        ],
         Kind::EmailSend => vec![
             required("to", list(Text), "Addresses, each as jo@example.com or Jo Li <jo@example.com>."),
             required("subject", Text, "One line."),

@@ -1,5 +1,8 @@
 //! Who is calling. Only this module makes the values that the gateway takes in place of ids.
 
+mod links;
+mod oidc;
+mod passkeys;
 mod password;
 mod sessions;
 
@@ -9,6 +12,8 @@ use countersign_domain::{
     authority::{AgentGrant, Grant, Role, Scope},
     digest::Digest,
 };
+pub use oidc::CALLBACK;
+pub use passkeys::{Challenge, PasskeyAnswer};
 pub use sessions::{SignIn, session_layer};
 use uuid::Uuid;
 
@@ -38,6 +43,20 @@ pub struct Admin {
     pub actor: Actor,
 }
 
+/// Someone who may read a tenant's audit trail.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Auditor {
+    pub tenant: Arc<Tenant>,
+    pub actor: Actor,
+}
+
+impl From<Admin> for Auditor {
+    fn from(admin: Admin) -> Self {
+        Self { tenant: admin.tenant, actor: admin.actor }
+    }
+}
+
 impl Agent {
     pub fn grant(&self) -> &AgentGrant {
         &self.tenant.agents[&self.id]
@@ -57,6 +76,12 @@ impl Agent {
 impl Member {
     pub fn grant(&self) -> &Grant {
         &self.tenant.grants[&self.id]
+    }
+
+    pub fn auditor(&self) -> Result<Auditor> {
+        let may_audit = self.grant().has(Role::Auditor) || self.grant().has(Role::Admin);
+        let auditor = may_audit.then(|| Auditor { tenant: self.tenant.clone(), actor: Actor::Member(self.id) });
+        auditor.ok_or_else(|| Error::Forbidden("Only an admin or an auditor can see this.".to_owned()))
     }
 
     pub fn admin(&self) -> Result<Admin> {

@@ -7,8 +7,12 @@ use countersign_domain::{digest::Digest, email::Mailbox};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
-use super::SignIn;
-use crate::{Error, Gateway, Result, store};
+use super::{Member, SignIn};
+use crate::{
+    Error, Gateway, Result,
+    event::Actor,
+    store::{self, Gate},
+};
 
 const LENGTHS: std::ops::RangeInclusive<usize> = 12..=1024;
 const THROTTLE_SPAN: Duration = Duration::from_secs(15 * 60);
@@ -54,6 +58,27 @@ impl Gateway {
             .ok_or_else(|| Error::invalid("password", "That address and password do not match."))?;
         self.count_try(&limits, -1).await?;
         Ok(sign_in)
+    }
+
+    /// Ends the member's other sign-ins, and returns a new one for this browser.
+    pub async fn change_password(
+        &self,
+        member: &Member,
+        current: SecretString,
+        new: SecretString,
+        client: IpAddr,
+    ) -> Result<SignIn> {
+        let (mut grant, tenant) = (member.grant().clone(), member.tenant.tenant);
+        match self.check_password(&grant.email, current, client).await {
+            Ok(proof) if proof.covers(member) => {}
+            Ok(_) | Err(Error::Invalid(_)) => return Err(Error::invalid("current", "That is not your password here.")),
+            Err(error) => return Err(error),
+        }
+        let hash = self.hash_new_password(&grant.email, new).await?;
+        let mut work = self.work(tenant, Gate::Exclusive, &[]).await?;
+        work.tenant.seated(grant.id, grant.epoch).ok_or(Error::Unauthenticated)?;
+        grant.epoch = work.set_password(Actor::Member(grant.id), &grant, &hash).await?;
+        work.commit().await.map(|_| SignIn::to_one(tenant, &grant, "password"))
     }
 
     /// A try counts as a failure until it has succeeded, so that many at once cannot outrun the count.

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use countersign_domain::{Timestamp, digest::Digest};
+use countersign_domain::{Timestamp, authority::Grant, digest::Digest};
 use serde::{Deserialize, Serialize};
 use tower_sessions::{
     Expiry, Session, SessionManagerLayer, SessionStore,
@@ -37,7 +37,15 @@ pub struct SignIn {
 }
 
 impl SignIn {
-    pub(crate) fn to(logins: Vec<Login>, method: &'static str) -> Option<Self> {
+    pub(super) fn to_one(tenant: Uuid, grant: &Grant, method: &'static str) -> Self {
+        Self { seats: vec![Seat { tenant, member: grant.id, epoch: grant.epoch }], method }
+    }
+
+    pub(super) fn covers(&self, member: &Member) -> bool {
+        self.seats.iter().any(|seat| seat.member == member.id)
+    }
+
+    pub(super) fn to(logins: Vec<Login>, method: &'static str) -> Option<Self> {
         let seats: Vec<_> = logins
             .into_iter()
             .map(|login| Seat { tenant: login.tenant_id, member: login.id, epoch: login.epoch })
@@ -118,7 +126,7 @@ impl Gateway {
 
     async fn seated(&self, seat: Seat) -> Result<Option<Member>> {
         let tenant = self.tenant(seat.tenant).await?;
-        let is_valid = tenant.grants.get(&seat.member).is_some_and(|grant| !grant.removed && grant.epoch == seat.epoch);
+        let is_valid = tenant.seated(seat.member, seat.epoch).is_some();
         Ok(is_valid.then_some(Member { tenant, id: seat.member }))
     }
 }

@@ -1,24 +1,32 @@
 //! What talks to the outside. A connector knows nothing of approvals or storage, and never retries by itself.
 
+mod git;
 mod guard;
+mod http;
+mod mcp;
 mod oauth;
+mod postgres;
 mod resend;
+mod services;
 mod smtp;
 
 use std::time::{Duration, SystemTime};
 
 use countersign_domain::{
     Timestamp,
-    connection::{Connection, Relay, Sender, Settings, Tls},
+    connection::{Connection, Relay, Sender, Tls},
     email::{Email, Format},
     envelope::Envelope,
     input::Faults,
     network::Purpose,
     outcome::Outcome,
 };
-pub use guard::{Guard, describe};
+pub use guard::{Guard, body_of, describe};
 pub use oauth::OAuthSecret;
+pub use postgres::split_url as split_database_url;
 use secrecy::SecretString;
+use services::LARGEST_ANSWER;
+pub use services::{Reach, Trouble, Witness};
 use uuid::Uuid;
 
 use crate::{
@@ -32,6 +40,7 @@ pub struct Connectors {
     timeout: Duration,
     idle_relays: smtp::Idle,
     tokens: oauth::Tokens,
+    sessions: mcp::Sessions,
 }
 
 /// A sender with its secret.
@@ -72,11 +81,14 @@ impl Connectors {
             timeout: settings.send_timeout,
             idle_relays: smtp::Idle::default(),
             tokens: oauth::Tokens::default(),
+            sessions: mcp::Sessions::default(),
         }
     }
 
-    pub async fn execute(&self, claimed: Claimed) -> Outcome {
-        let Settings::Sender(sender) = &claimed.connection.settings;
+    pub async fn execute(&self, claimed: Claimed, witness: Witness<'_>) -> Outcome {
+        let Some(sender) = claimed.connection.sender() else {
+            return Box::pin(self.run(&claimed, witness)).await.map_or_else(|outcome| outcome, Outcome::Done);
+        };
         let mail = Mail {
             envelope: &claimed.envelope,
             payload: &claimed.payload,
@@ -121,9 +133,11 @@ impl Connectors {
         connection: &Connection,
         secret: Option<&SecretString>,
     ) -> Result<String, String> {
-        let Settings::Sender(sender) = &connection.settings;
-        let account = Account::of(tenant, connection, sender, secret);
         let test = async {
+            let Some(sender) = connection.sender() else {
+                return Ok(self.test_service(Reach::of(connection, secret)?).await?);
+            };
+            let account = Account::of(tenant, connection, sender, secret);
             match sender.relay.format {
                 Format::Mime => self.test_smtp(account).await,
                 Format::Resend => self.test_resend(account).await,
@@ -133,6 +147,11 @@ impl Connectors {
             .await
             .map_err(|_| "There was no answer within 45 seconds.")?;
         tested.map_err(|outcome| outcome.problem().unwrap_or_default())
+    }
+
+    pub fn close_idle(&self) {
+        self.idle_relays.close_old();
+        self.sessions.close_old();
     }
 
     /// Refuses, as it is set up, a relay that the guard would refuse at every send.

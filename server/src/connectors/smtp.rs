@@ -155,9 +155,11 @@ impl Connectors {
             Err(outcome) => Err(outcome),
         }
     }
+}
 
-    pub fn close_idle(&self) {
-        let mut idle = self.idle_relays.0.lock();
+impl Idle {
+    pub fn close_old(&self) {
+        let mut idle = self.0.lock();
         for (mut relay, _) in
             idle.values_mut().flat_map(|kept| kept.extract_if(.., |(_, since)| since.elapsed() > KEEP_ALIVE))
         {

@@ -1,9 +1,9 @@
 //! The claim: the last check before an action runs, and the commit after which it counts as started.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use countersign_domain::{
-    connection::Recovery,
+    connection::{RECOVERY_WINDOW, Recovery},
     digest::Digest,
     outcome::{Outcome, Ticket, still_unknown},
     proposal::Case,
@@ -12,7 +12,7 @@ use countersign_domain::{
     verdict::{self, Refusal},
 };
 
-use super::{Gateway, work::Work};
+use super::{Gateway, reserve::Reservation, work::Work};
 use crate::{
     Result,
     claimed::{Claimed, Job, LEASE},
@@ -68,6 +68,18 @@ impl Gateway {
                     continue;
                 }
             };
+            match if earlier.is_some() { Reservation::Taken } else { work.reserve(&case, &jobs).await? } {
+                Reservation::Taken => {}
+                Reservation::Busy => {
+                    case.state.due_at = Some(work.now + Duration::from_secs(1));
+                    work.save(&case);
+                    continue;
+                }
+                Reservation::Spent(reason) => {
+                    work.refuse(&mut case, reason.into());
+                    continue;
+                }
+            }
             if let Some(limit) = limits.per_minute {
                 let quota = quotas.get(&mut work.db, route.tenant, &format!("connection:{}", route.id)).await?;
                 if quota.take(limit, MINUTE, work.now).is_err() {
@@ -131,17 +143,22 @@ impl Work<'_> {
                 reason: case.state.reason.clone().unwrap_or(ReasonCode::PayloadMismatch.into()),
             });
         }
-        verdict::may_execute(case, Digest::of(&payload), &self.tenant, self.now)?;
         let connection = self.tenant.connections.get(&case.proposal.connection).ok_or(ReasonCode::ConnectionChanged)?;
+        let (recovery, bytes_leaving) = (connection.recovery(), Digest::of(&payload));
+        if earlier.is_some() && recovery == Recovery::Evidence {
+            // Asking what happened needs no approval, only the same target.
+            verdict::check_digest(case, bytes_leaving)?;
+            (connection.version == case.proposal.connection_version && !connection.removed)
+                .then_some(())
+                .ok_or(ReasonCode::ConnectionChanged)?;
+        } else {
+            verdict::may_execute(case, bytes_leaving, &self.tenant, self.now)?;
+        }
         let secret = self.tenant.secret(connection.id, &connection.settings.binding());
         let secret = secret.map_err(|error| Reason::new(ReasonCode::ConnectionChanged, error.to_string()))?;
-        let recovery = connection.recovery();
-        if earlier.is_some_and(
-            |attempt| !matches!(recovery, Recovery::Replay(window) if self.now < attempt.started_at + window),
-        ) {
-            return Err(
-                Reason::new(ReasonCode::NoAnswer, "The provider no longer remembers its idempotency key.").into()
-            );
+        if earlier.is_some_and(|attempt| recovery == Recovery::None || self.now >= attempt.started_at + RECOVERY_WINDOW)
+        {
+            return Err(Reason::new(ReasonCode::NoAnswer, "Too long has passed to settle it safely.").into());
         }
         let (attempt, started_at) =
             earlier.map_or((case.state.claims + 1, self.now), |attempt| (attempt.number, attempt.started_at));
@@ -151,6 +168,7 @@ impl Work<'_> {
             ticket: Ticket { claim: uuid::Uuid::new_v4(), follows_uncertainty: earlier.is_some(), recovery },
             attempt,
             started_at,
+            evidence: earlier.and_then(|attempt| attempt.evidence.clone()),
             envelope: case.envelope.clone(),
             payload,
             connection: connection.clone(),

@@ -13,7 +13,12 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Gateway, work::Work};
-use crate::{Error, Result, auth::Member, event::Actor, store::Gate};
+use crate::{
+    Error, Result,
+    auth::{Member, PasskeyAnswer},
+    event::Actor,
+    store::Gate,
+};
 
 const LONGEST_WORDS: usize = 10_000;
 
@@ -23,6 +28,7 @@ pub enum Act {
         digest: Digest,
         is_acknowledged: bool,
         read_for: Option<i64>,
+        passkey: Option<PasskeyAnswer>,
     },
     Reject {
         digest: Digest,
@@ -55,11 +61,14 @@ pub struct Ballot {
 
 impl Gateway {
     pub async fn decide(&self, member: &Member, proposal: Uuid, act: Act) -> Result<()> {
-        self.cast(member, Ballot { member: member.id, proposal, act, has_passkey: false }).await
-    }
-
-    pub(super) async fn cast(&self, member: &Member, ballot: Ballot) -> Result<()> {
-        ballot.act.check_words()?;
+        act.check_words()?;
+        let has_passkey = match &act {
+            Act::Approve { digest, passkey: Some(answer), .. } => {
+                self.check_passkey_approval(member, *digest, answer).await.map(|()| true)?
+            }
+            _ => false,
+        };
+        let ballot = Ballot { member: member.id, proposal, act, has_passkey };
         self.batched(
             |parts| &parts.ballots,
             member.tenant.tenant,
@@ -103,10 +112,6 @@ impl Act {
     }
 }
 
-fn barred(bar: Bar) -> Error {
-    Error::Forbidden(format!("{bar}."))
-}
-
 fn too_late(case: &Case) -> Error {
     let status = case.state.status;
     Error::Conflict { message: format!("This came too late: the proposal is {status}."), status: Some(status) }
@@ -136,7 +141,7 @@ impl Work<'_> {
         let tenant = self.tenant.clone();
         let grant = tenant.grants.get(&ballot.member).filter(|grant| !grant.removed).ok_or(Error::Unauthenticated)?;
         let (actor, status, ruling) = (Actor::Member(grant.id), case.state.status, tenant.ruling_for(case, self.now));
-        let may_decide = || verdict::may_decide(&ruling, grant).map_err(barred);
+        let may_decide = || verdict::may_decide(&ruling, grant).map_err(Error::from);
         let may_settle = || if grant.has(Role::Admin) { Ok(()) } else { may_decide() };
         let saw_it = |digest| {
             require(digest == case.proposal.digest, || {
@@ -144,7 +149,7 @@ impl Work<'_> {
             })
         };
         match ballot.act {
-            Act::Approve { digest, is_acknowledged, read_for } => {
+            Act::Approve { digest, is_acknowledged, read_for, .. } => {
                 may_decide().and(saw_it(digest))?;
                 require(is_acknowledged || !ruling.needs_acknowledgement, || {
                     Error::invalid("acknowledged", "Tick the box to confirm what cannot be recovered.")
@@ -217,7 +222,7 @@ impl Work<'_> {
                     .saying(&words);
             }
             Act::Note(words) => {
-                require(grant.has(Role::Reviewer) || grant.has(Role::Admin), || barred(Bar::NotReviewer))?;
+                require(grant.has(Role::Reviewer) || grant.has(Role::Admin), || Bar::NotReviewer.into())?;
                 require(!case.is_erased, || Error::conflict("This proposal has been erased, and takes no notes."))?;
                 self.record_on(case, actor, "proposal.noted").saying(&words);
             }
@@ -249,7 +254,7 @@ impl Work<'_> {
         fresh.map_err(|reason| Error::Conflict { message: reason.message, status: Some(status) })?;
         match verdict::may_approve(case, &tenant, ruling, grant) {
             Err(Bar::AlreadyApproved) => return Ok(()),
-            verdict => verdict.map_err(barred)?,
+            verdict => verdict?,
         }
         if case.has_vote_of(grant.id) {
             self.withdraw(case, grant.id).await?;

@@ -15,6 +15,7 @@ use crate::{
     Error,
     claimed::Job,
     event::Actor,
+    signals::Route,
     store::{self, Gate, attempts::Ending},
 };
 
@@ -35,6 +36,12 @@ impl Report {
 }
 
 impl Gateway {
+    pub(crate) async fn note_evidence(self, proposal: Route, claim: Uuid, evidence: String) -> bool {
+        let noted =
+            async { store::attempts::note_evidence(&mut *self.store.db().await?, proposal, claim, &evidence).await };
+        noted.await.unwrap_or(false)
+    }
+
     pub(crate) async fn finish(self, report: Report) {
         loop {
             let written = self.batched(

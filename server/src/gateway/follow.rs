@@ -5,7 +5,6 @@ use std::time::Duration;
 use countersign_domain::{
     Timestamp,
     authority::Scope,
-    draft::Action,
     proposal::{Case, Kind, Target},
     search::Term,
     status::{Reason, ReasonCode, Status},
@@ -20,7 +19,6 @@ use super::{Gateway, decide::too_late_to_cancel};
 use crate::{
     Error, Result,
     auth::Agent,
-    compute,
     event::Actor,
     store::{self, Gate},
     tenant::Tenant,
@@ -166,15 +164,11 @@ impl Gateway {
 
     /// The action as it is stored, read back from its bytes.
     pub async fn arguments(&self, agent: &Agent, id: Uuid) -> Result<Value> {
-        let payload = self.payload(agent, id).await?;
-        let case = store::cases::load(&mut *self.store.db().await?, &agent.tenant, &[id])
-            .await?
-            .remove(&id)
-            .ok_or_else(Error::no_proposal)?;
-        let action = compute(payload.len(), move || {
-            Action::thaw(case.proposal.kind, &case.envelope, &payload).map(|action| action.arguments())
-        });
-        action.await?.ok_or_else(|| Error::conflict(ReasonCode::PayloadMismatch.meaning()))
+        self.proposal(agent, id).await?;
+        let action = self.stored_in(&agent.tenant, id).await?.action;
+        Ok(action
+            .ok_or_else(|| Error::NotFound("This proposal's content has been erased or altered.".to_owned()))?
+            .arguments())
     }
 
     pub async fn cancel(&self, agent: &Agent, id: Uuid) -> Result<ProposalView> {

@@ -7,7 +7,7 @@ use countersign_domain::{
     draft::{Draft, Notes},
     email::domain_of,
     policy::{Decision, Ruling},
-    proposal::{Case, Origin, Proposal, State},
+    proposal::{Case, Origin},
     quota::{DAY, MINUTE},
     search::Term,
     status::{Reason, ReasonCode, Status},
@@ -32,6 +32,8 @@ pub struct Submission {
     pub draft: Draft,
     pub agent: Uuid,
     pub author: Author,
+    /// What a read that has been made already gave, or why it failed.
+    pub answer: Option<Result<serde_json::Value, String>>,
 }
 
 #[derive(Clone, Copy)]
@@ -128,9 +130,11 @@ impl<'a> Intake<'a> {
             return Ok(Admitted::Repeat(earlier));
         }
         self.add_warnings(&mut submission.draft);
-        let mut case = self.new_case(&mut submission)?;
+        let mut case = self.new_case(&submission)?;
         let ruling = self.work.tenant.ruling_for(&case, self.work.now);
-        self.charge(&submission).await?;
+        if submission.answer.is_none() {
+            self.charge(&submission).await?;
+        }
 
         let lifetime =
             submission.draft.terms.expires_in.map_or(ruling.expires_after, |asked| asked.min(ruling.expires_after));
@@ -141,7 +145,10 @@ impl<'a> Intake<'a> {
         case.proposal.envelope_sha256 = Digest::of(&envelope);
         case.proposal.digest = case.proposal.digest_for(case.proposal.payload_sha256);
         self.announce(&case, &submission);
-        self.apply(&mut case, &ruling).await?;
+        match submission.answer.take() {
+            Some(answer) => self.record_read(&mut case, answer),
+            None => self.apply(&mut case, &ruling).await?,
+        }
         Ok(self.keep(case, envelope, submission))
     }
 
@@ -151,13 +158,11 @@ impl<'a> Intake<'a> {
         if idempotency.is_none() {
             return Ok(self.twins.iter().find(|twin| is_same(twin) && twin.status.is_live()).map(|twin| twin.id));
         }
-        match self.twins.iter().find(|twin| twin.idempotency == idempotency) {
-            Some(twin) if !is_same(twin) => Err(Error::invalid(
-                "idempotency_key",
-                format!("This key was used for another request, proposal {}. Use a new key.", twin.id),
-            )),
-            found => Ok(found.map(|twin| twin.id)),
-        }
+        self.twins
+            .iter()
+            .find(|twin| twin.idempotency == idempotency)
+            .map(|twin| twin.repeated_by(submission.draft.fingerprint))
+            .transpose()
     }
 
     fn add_warnings(&self, draft: &mut Draft) {
@@ -182,34 +187,8 @@ impl<'a> Intake<'a> {
         draft.envelope.has_warnings = draft.warnings.iter().any(Warning::is_serious);
     }
 
-    fn new_case(&self, submission: &mut Submission) -> Result<Case> {
-        let draft = &mut submission.draft;
-        let mut case = Case {
-            proposal: Proposal {
-                tenant: self.work.id(),
-                id: draft.id,
-                kind: draft.kind,
-                agent: submission.agent,
-                connection: draft.connection,
-                connection_version: draft.connection_version,
-                envelope_sha256: Digest::default(),
-                payload_sha256: draft.payload_sha256,
-                target: draft.terms.target.take(),
-                created_at: self.work.now,
-                expires_at: countersign_domain::Timestamp::MAX_UTC,
-                digest: Digest::default(),
-                origin: Origin::Agent,
-                predecessor: draft.terms.supersedes,
-                editors: Vec::new(),
-            },
-            envelope: std::mem::take(&mut draft.envelope),
-            requester: draft.terms.on_behalf_of.take(),
-            state: State::default(),
-            votes: Vec::new(),
-            reported_revision: None,
-            arguments: draft.arguments.take(),
-            is_erased: false,
-        };
+    fn new_case(&self, submission: &Submission) -> Result<Case> {
+        let mut case = submission.draft.open_case(self.work.id(), submission.agent, self.work.now);
         if let Some(id) = case.proposal.predecessor {
             let old = self.predecessors.get(&id).filter(|old| old.proposal.agent == submission.agent);
             self.inherit(
@@ -217,6 +196,9 @@ impl<'a> Intake<'a> {
                 old.ok_or_else(|| Error::invalid("supersedes", "You have no proposal with this id."))?,
                 submission.author,
             )?;
+        }
+        if let (Author::Reviewer { .. }, Origin::Agent) = (submission.author, case.proposal.origin) {
+            case.proposal.origin = Origin::Again;
         }
         if let Some(target) = &case.proposal.target {
             case.reported_revision = self.revisions.get(&store::targets::key(&target.id)).cloned();
@@ -257,8 +239,7 @@ impl<'a> Intake<'a> {
         if let Author::Reviewer { member, is_edit } = author {
             let tenant = &self.work.tenant;
             let grant = tenant.grants.get(&member).ok_or(Error::Unauthenticated)?;
-            verdict::may_decide(&tenant.ruling_for(old, self.work.now), grant)
-                .map_err(|bar| Error::Forbidden(format!("{bar}.")))?;
+            verdict::may_decide(&tenant.ruling_for(old, self.work.now), grant)?;
             proposal.origin = if is_edit { Origin::Edit } else { Origin::Again };
             proposal.editors.extend(Some(member).filter(|member| is_edit && !before.editors.contains(member)));
             if status.is_waiting() && !old.is_overdue(self.work.now) {
@@ -350,6 +331,21 @@ impl<'a> Intake<'a> {
         }
         self.work.save(case);
         Ok(())
+    }
+
+    fn record_read(&mut self, case: &mut Case, answer: Result<serde_json::Value, String>) {
+        let (status, reason) = answer.as_ref().map_or_else(
+            |words| (Status::Failed, Some(Reason::new(ReasonCode::ProviderRefused, words))),
+            |_| (Status::Succeeded, None),
+        );
+        let version = self.work.tenant.policy_version;
+        self.work
+            .shift(case, status, reason, Actor::Policy)
+            .with("read", true)
+            .with("policy_version", version)
+            .result = answer.clone().ok();
+        (case.state.result, case.state.needs_checking) = (answer.ok(), false);
+        self.work.save(case);
     }
 
     /// Uses one from every matching cap, or from none if any is spent.

@@ -1,21 +1,33 @@
 //! The use cases. Each owns its transactions, and takes its verdicts from the domain.
 
 mod agents;
+mod audit;
+mod bundle;
 mod claim;
+mod connections;
 mod decide;
 mod desk;
+mod doctor;
+mod erase;
 mod finish;
 mod follow;
+mod insights;
 mod intake;
 mod members;
 mod notices;
+mod operations;
 mod outbox;
 mod policies;
 mod propose;
+mod replay;
+mod reserve;
 mod restore;
 mod review;
 mod revise;
+mod rotate;
+mod seal;
 mod senders;
+mod services;
 mod sweep;
 mod targets;
 mod tenants;
@@ -26,24 +38,35 @@ mod work;
 use std::{collections::HashMap, ops::Deref, sync::Arc};
 
 pub use agents::AgentKey;
-use countersign_domain::digest::Digest;
+pub use audit::AuditPage;
+pub use connections::Saved;
+use countersign_domain::{digest::Digest, quota::Quota};
 pub use decide::Act;
 pub use desk::{Desk, HistoryFilter, Listing, Queue};
+pub use doctor::Grade;
+pub use erase::Erasure;
 pub(crate) use finish::Report;
 pub use follow::{ProposalPage, ProposalView};
+pub use insights::{HASTY_SECONDS, WAITS};
 pub use members::NewMember;
 use parking_lot::Mutex;
 pub use propose::{Accepted, Validation};
+pub use replay::{MOST_REPLAYED, Replay};
 pub use review::{Review, Stored};
 pub use revise::{MailEdit, Revision};
 pub use senders::NewSender;
+pub use services::NewConnection;
+pub use tenants::Progress;
 use tokio_util::sync::CancellationToken;
 pub use uploads::Upload;
 use uuid::Uuid;
 
 pub use crate::store::{
     attempts::Attempt,
+    events::AuditFilter,
     listings::{Counts, MOST_COUNTED, QueueFilter, Summary},
+    passkeys::StoredPasskey,
+    tallies::Tally,
     tenants::PolicyVersion,
     webhooks::Delivery,
 };
@@ -71,9 +94,12 @@ pub struct Parts {
     pub(crate) signals: Signals,
     pub(crate) connectors: Connectors,
     pub(crate) leases: Leases,
+    pub(crate) metrics: crate::metrics::Metrics,
     pub(crate) key_lookups: Lanes<(), Digest, KeyHolder>,
     pub(crate) session_lookups: Lanes<(), Digest, Option<String>>,
     tenants: Mutex<HashMap<Uuid, Arc<Tenant>>>,
+    /// Reads are counted on each node, so that one costs no extra round trip.
+    read_quotas: Mutex<HashMap<Uuid, Quota>>,
     stamp_lookups: Lanes<(), Uuid, Uuid>,
     submissions: Lanes<Uuid, intake::Submission, intake::Admitted>,
     ballots: Lanes<Uuid, decide::Ballot, ()>,
@@ -101,9 +127,11 @@ impl Gateway {
             stopping: CancellationToken::new(),
             signals: Signals::default(),
             leases: Leases::default(),
+            metrics: Default::default(),
             key_lookups: Lanes::default(),
             session_lookups: Lanes::default(),
             tenants: Mutex::default(),
+            read_quotas: Mutex::default(),
             stamp_lookups: Lanes::default(),
             submissions: Lanes::default(),
             ballots: Lanes::default(),
@@ -122,6 +150,12 @@ impl Gateway {
 
     pub async fn check_database(&self) -> Result<()> {
         store::installation::is_restored(&mut *self.store.db().await?).await.map(drop)
+    }
+
+    /// Whether a load balancer should send requests here.
+    pub async fn check_ready(&self) -> Result<()> {
+        let is_restored = store::installation::is_restored(&mut *self.store.db().await?).await?;
+        if is_restored || self.stopping.is_cancelled() { Err(Error::Busy) } else { Ok(()) }
     }
 
     pub(crate) async fn tell_other_nodes(&self, topics: impl IntoIterator<Item = Uuid>) -> Result<()> {
@@ -185,7 +219,7 @@ impl Gateway {
 }
 
 /// Checks a name that people will type in commands and policies.
-fn plain_name(field: &str, written: &str) -> Result<String> {
+pub(crate) fn plain_name(field: &str, written: &str) -> Result<String> {
     let name = written.trim().to_lowercase();
     let is_plain =
         (1..=64).contains(&name.chars().count()) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));

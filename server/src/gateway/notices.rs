@@ -42,13 +42,13 @@ impl Gateway {
             self.connectors.guard.check_url(Purpose::Webhook, url).await.map_err(|fix| Error::invalid("slack", fix))?;
         }
         let mut work = self.change(admin).await?;
-        let (tenant, mut preferences) = (work.tenant.clone(), work.tenant.preferences.clone());
+        let tenant = work.tenant.clone();
         let known =
             |address| tenant.connection_named(address).filter(|found| found.sender().is_some()).map(|found| found.id);
         let sender = sender
             .map(|address| known(address).ok_or_else(|| Error::invalid("sender", "Name one of the tenant's senders.")))
             .transpose()?;
-        let mut notices = Notices { sender, every_minutes, ..preferences.notices };
+        let mut notices = Notices { sender, every_minutes, ..tenant.preferences.notices };
         if let Some(url) = slack {
             let (owner, url) = (notices.slack.unwrap_or_else(Uuid::now_v7), Some(url).filter(|url| !url.is_empty()));
             work.set_secret(owner, SLACK, url).await?;
@@ -56,8 +56,7 @@ impl Gateway {
         }
         store::notices::switch(&mut work.db, tenant.tenant, notices.sender.or(notices.slack).is_some()).await?;
         work.record(admin.actor, "notices.changed").with("notices", &notices);
-        preferences.notices = notices;
-        store::tenants::set_preferences(&mut work.db, tenant.tenant, &preferences).await?;
+        work.set_preferences(|preferences| preferences.notices = notices).await?;
         work.commit().await.map(drop)
     }
 

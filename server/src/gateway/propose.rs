@@ -1,11 +1,12 @@
 //! An agent's request, from JSON to a frozen draft. Nothing here holds a lock.
 
 use countersign_domain::{
+    Timestamp,
     authority::Scope,
     digest::Digest,
     draft::{Action, Draft},
     proposal::Kind,
-    request::{Proposer, Reading},
+    request::{Asked, Proposer, Reading, Request},
     warnings::Warning,
 };
 use serde::Serialize;
@@ -17,7 +18,7 @@ use super::{
     Gateway, ProposalView,
     intake::{Admitted, Author, Submission},
 };
-use crate::{Error, Result, auth::Agent, compute};
+use crate::{Error, Result, auth::Agent, compute, store};
 
 const LONGEST_KEY: usize = 255;
 
@@ -38,6 +39,11 @@ pub struct Validation {
     pub warnings: Vec<Warning>,
 }
 
+enum Prepared {
+    Draft(Box<Draft>),
+    Repeat(Uuid),
+}
+
 impl Gateway {
     /// `size` is that of the request as it arrived.
     pub async fn propose(
@@ -52,8 +58,12 @@ impl Gateway {
             return Err(Error::invalid("idempotency_key", format!("Keep the key to {LONGEST_KEY} bytes.")));
         }
         let idempotency = key.map(|key| Digest::of_fields([agent.id.as_bytes().as_slice(), key.as_bytes()]));
-        let draft = self.prepare(agent, request, size).await?;
-        let submission = Submission { draft, agent: agent.id, author: Author::Agent { idempotency } };
+        let draft = match self.prepare(agent, request, size, idempotency).await? {
+            Prepared::Draft(draft) => *draft,
+            Prepared::Repeat(id) => return Ok(Accepted { proposal: self.proposal(agent, id).await?, is_new: false }),
+        };
+        let answer = self.read_at_once(agent, &draft).await?;
+        let submission = Submission { draft, agent: agent.id, author: Author::Agent { idempotency }, answer };
         Ok(match self.submit(agent.tenant.tenant, submission).await? {
             Admitted::New(proposal) => Accepted { proposal: *proposal, is_new: true },
             Admitted::Repeat(id) => Accepted { proposal: self.proposal(agent, id).await?, is_new: false },
@@ -61,7 +71,9 @@ impl Gateway {
     }
 
     pub async fn validate(&self, agent: &Agent, request: Value, size: usize) -> Result<Validation> {
-        let draft = self.prepare(agent, request, size).await?;
+        let Prepared::Draft(draft) = self.prepare(agent, request, size, None).await? else {
+            return Err(Error::Internal);
+        };
         compute(draft.payload.len(), move || {
             let arguments =
                 Action::thaw(draft.kind, &draft.envelope, &draft.payload).ok_or(Error::Internal)?.arguments();
@@ -70,7 +82,13 @@ impl Gateway {
         .await?
     }
 
-    async fn prepare(&self, agent: &Agent, request: Value, size: usize) -> Result<Draft> {
+    async fn prepare(
+        &self,
+        agent: &Agent,
+        request: Value,
+        size: usize,
+        idempotency: Option<Digest>,
+    ) -> Result<Prepared> {
         agent.require(Scope::Propose)?;
         // Markup costs far more to read than its size suggests.
         let has_markup = ["html", "markdown"].iter().any(|key| request["arguments"][key].is_string());
@@ -84,11 +102,31 @@ impl Gateway {
         let reading = compute(weight, read).await?;
         let uploads = self.load_uploads(agent, &reading.uploads()).await?;
         let (tenant, weight) = (agent.tenant.clone(), weight + uploads.values().map(Vec::len).sum::<usize>());
-        compute(weight, move || {
-            let request = reading.finish(uploads)?;
-            Draft::of_email(Uuid::now_v7(), &request.email, request.source, request.terms, &tenant)
-                .ok_or(Error::Internal)
-        })
-        .await?
+        let Request { asked, terms } = compute(weight, move || reading.finish(uploads)).await??;
+        let draft = match asked {
+            Asked::Email { email, source } => {
+                compute(weight, move || Draft::of_email(Uuid::now_v7(), &email, source, terms, &tenant))
+                    .await?
+                    .ok_or(Error::Internal)
+            }
+            Asked::Operation { connection, intent } => {
+                // Once the first request has run, the target no longer fits it. A repeat must still find its proposal.
+                if let Some(key) = idempotency {
+                    let twins = store::proposals::twins(
+                        &mut *self.store.db().await?,
+                        tenant.tenant,
+                        &[],
+                        &[key],
+                        Timestamp::UNIX_EPOCH,
+                    )
+                    .await?;
+                    if let Some(twin) = twins.first() {
+                        return twin.repeated_by(intent.fingerprint(connection, &terms)).map(Prepared::Repeat);
+                    }
+                }
+                self.draft_operation(&tenant, connection, intent, terms).await
+            }
+        };
+        draft.map(|draft| Prepared::Draft(Box::new(draft)))
     }
 }

@@ -33,6 +33,7 @@ impl Gateway {
             while self.hold_some(tenant).await? {}
         }
         store::sessions::delete_all(&mut db).await?;
+        store::tokens::delete_all(&mut db).await?;
         store::installation::trust_again(&mut db).await
     }
 

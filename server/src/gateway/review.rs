@@ -15,7 +15,7 @@ use countersign_domain::{
 use uuid::Uuid;
 
 use super::{Attempt, Gateway, work::load_cases};
-use crate::{Error, Result, auth::Member, compute, event::Entry, store};
+use crate::{Error, Result, auth::Member, compute, event::Entry, store, tenant::Tenant};
 
 pub struct Stored {
     pub case: Case,
@@ -39,7 +39,19 @@ pub struct Review {
 
 impl Gateway {
     pub async fn stored(&self, member: &Member, id: Uuid) -> Result<Stored> {
-        let (case, payload, notes) = self.stored_bytes(member, id).await?;
+        self.stored_in(&member.tenant, id).await
+    }
+
+    /// The frozen bytes, provided that they still match the digest.
+    pub async fn source(&self, member: &Member, id: Uuid) -> Result<Vec<u8>> {
+        let (case, payload, _) = self.stored_bytes(&member.tenant, id).await?;
+        verdict::check_digest(&case, Digest::of(&payload))
+            .map(|()| payload)
+            .map_err(|_| Error::NotFound("Its content has been erased or altered.".to_owned()))
+    }
+
+    pub(super) async fn stored_in(&self, tenant: &Tenant, id: Uuid) -> Result<Stored> {
+        let (case, payload, notes) = self.stored_bytes(tenant, id).await?;
         compute(payload.len(), move || {
             let is_intact = verdict::check_digest(&case, Digest::of(&payload)).is_ok();
             let action = is_intact.then(|| Action::thaw(case.proposal.kind, &case.envelope, &payload)).flatten();
@@ -48,8 +60,8 @@ impl Gateway {
         .await
     }
 
-    pub async fn stored_bytes(&self, member: &Member, id: Uuid) -> Result<(Case, Vec<u8>, Notes)> {
-        let (mut db, tenant) = (self.store.db().await?, &member.tenant);
+    pub(super) async fn stored_bytes(&self, tenant: &Tenant, id: Uuid) -> Result<(Case, Vec<u8>, Notes)> {
+        let mut db = self.store.db().await?;
         let case = load_cases(&mut db, tenant, &[id]).await?.remove(&id).ok_or_else(Error::no_proposal)?;
         let payload = store::chunks::load(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();
         let notes = store::proposals::notes(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();

@@ -3,9 +3,11 @@
 use countersign_domain::{
     draft::{Action, Draft},
     email::{Email, Source},
-    proposal::Target,
-    request::{Proposer, Reading, Terms},
+    operation::{Intent, records::Restore},
+    proposal::{Case, Target},
+    request::{Asked, Proposer, Reading, Terms},
     status::ReasonCode,
+    verdict,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -45,6 +47,7 @@ impl Gateway {
     pub async fn revise(&self, member: &Member, revision: Revision) -> Result<Uuid> {
         let stored = self.stored(member, revision.of).await?;
         let (old, tenant) = (stored.case, member.tenant.clone());
+        may_decide(member, &old)?;
         let action = stored.action.ok_or_else(|| {
             Error::conflict("Its content has been erased or altered, so nothing can be made from it.")
         })?;
@@ -55,27 +58,68 @@ impl Gateway {
             .map(|target| Target { revision: revision.target_revision.unwrap_or(target.revision), id: target.id });
         let is_same_ground = target == old.proposal.target && old.state.status.is_waiting();
         let terms = Terms { brief: stored.notes.brief, target, supersedes: Some(old.id()), ..Terms::default() };
-        let (agent, Action::Email(email)) = (old.proposal.agent, action);
-        let (draft, is_edit) = compute(usize::MAX, move || {
-            let (edited, source) = match revision.edit {
-                Some(edit) => apply_edit(&email, edit, &tenant, agent)?,
-                None => (email.clone(), stored.notes.source),
-            };
-            let draft = Draft::of_email(Uuid::now_v7(), &edited, source, terms, &tenant);
-            Ok::<_, Error>((draft.ok_or_else(|| Error::conflict("Its sender has been removed."))?, edited != email))
-        })
-        .await??;
-        let is_same_sender =
+        let agent = old.proposal.agent;
+        let (draft, is_edit) = match action {
+            Action::Email(email) => {
+                compute(usize::MAX, move || redraft(&email, stored.notes.source, revision.edit, terms, &tenant, agent))
+                    .await??
+            }
+            Action::Operation(operation) => {
+                (self.draft_operation(&tenant, old.proposal.connection, operation.change.intent(), terms).await?, false)
+            }
+        };
+        let is_same_connection =
             (draft.connection, draft.connection_version) == (old.proposal.connection, old.proposal.connection_version);
-        if !is_edit && is_same_ground && is_same_sender {
+        if !is_edit && is_same_ground && is_same_connection {
             return Ok(old.id());
         }
-        let submission = Submission { draft, agent, author: Author::Reviewer { member: member.id, is_edit } };
+        self.submit_for(member, draft, agent, is_edit).await
+    }
+
+    /// Proposes, in the name of the agent that asked for a deletion, that its rows be put back.
+    pub async fn propose_restore(&self, member: &Member, deletion: Uuid) -> Result<Uuid> {
+        let old = self.stored(member, deletion).await?.case;
+        may_decide(member, &old)?;
+        let draft = self
+            .draft_operation(
+                &member.tenant,
+                old.proposal.connection,
+                Intent::Restore(Restore { deletion }),
+                Terms::default(),
+            )
+            .await?;
+        self.submit_for(member, draft, old.proposal.agent, false).await
+    }
+
+    async fn submit_for(&self, member: &Member, draft: Draft, agent: Uuid, is_edit: bool) -> Result<Uuid> {
+        let submission =
+            Submission { draft, agent, author: Author::Reviewer { member: member.id, is_edit }, answer: None };
         Ok(match self.submit(member.tenant.tenant, submission).await? {
             Admitted::New(view) => view.id,
             Admitted::Repeat(id) => id,
         })
     }
+}
+
+/// Checked before any target is read. Storing checks again, under the gate.
+fn may_decide(member: &Member, case: &Case) -> Result<()> {
+    let ruling = member.tenant.ruling_for(case, std::time::SystemTime::now().into());
+    Ok(verdict::may_decide(&ruling, member.grant())?)
+}
+
+/// Says too whether the mail has changed.
+fn redraft(
+    email: &Email,
+    source: Source,
+    edit: Option<MailEdit>,
+    terms: Terms,
+    tenant: &Tenant,
+    agent: Uuid,
+) -> Result<(Draft, bool)> {
+    let (edited, source) =
+        edit.map_or_else(|| Ok((email.clone(), source)), |edit| apply_edit(email, edit, tenant, agent))?;
+    let draft = Draft::of_email(Uuid::now_v7(), &edited, source, terms, tenant);
+    Ok((draft.ok_or_else(|| Error::conflict("Its sender has been removed."))?, edited != *email))
 }
 
 /// Reads the form by the same rules as an agent's request.
@@ -89,5 +133,5 @@ fn apply_edit(old: &Email, edit: MailEdit, tenant: &Tenant, agent: Uuid) -> Resu
     let kept = old.attachments.iter().enumerate().filter(|(position, _)| !edit.dropped.contains(position));
     let reading = Reading::of(request, Proposer { authority: tenant, rights: &agent.rights, is_reviewer: true });
     let request = reading.keeping(kept.map(|(_, file)| file.clone()).collect()).finish(Default::default())?;
-    Ok((request.email, request.source))
+    if let Asked::Email { email, source } = request.asked { Ok((*email, source)) } else { Err(Error::Internal) }
 }

@@ -1,14 +1,13 @@
 use countersign_domain::{
-    connection::{Connection, Limits, OAuth, Relay, Sender, Settings},
+    connection::{Limits, OAuth, Relay, Sender, Settings},
     email::{Format, Mailbox},
     input::Faults,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
-use super::{Gateway, work::Work};
-use crate::{Error, Result, auth::Admin, connectors::OAuthSecret, signals::Route, store, to_json};
+use super::Gateway;
+use crate::{Result, auth::Admin, connectors::OAuthSecret, signals::Route, store, to_json};
 
 const MOST_CONNECTIONS: u16 = 500;
 const LONGEST_SIGNATURE: usize = 5000;
@@ -122,22 +121,6 @@ impl Gateway {
         work.commit().await.map(|_| is_voiding)
     }
 
-    pub async fn remove_connection(&self, admin: &Admin, name: &str) -> Result<()> {
-        let mut work = self.change(admin).await?;
-        let connection = Connection { removed: true, ..connection_named(&work.tenant, name)?.clone() };
-        store::connections::save(&mut work.db, admin.tenant.tenant, &connection).await?;
-        work.set_secret(connection.id, &[], None).await?;
-        work.record(admin.actor, "connection.removed").with("name", &connection.name).with("id", connection.id);
-        work.commit().await.map(drop)
-    }
-
-    /// Goes as far as a send would without sending, and says which step failed.
-    pub async fn test_connection(&self, admin: &Admin, name: &str) -> Result<String> {
-        let connection = connection_named(&admin.tenant, name)?;
-        let secret = admin.tenant.secret(connection.id, &connection.settings.binding())?;
-        self.connectors.test(admin.tenant.tenant, connection, secret.as_ref()).await.map_err(Error::Upstream)
-    }
-
     /// Stores the refresh tokens that providers have replaced. That changes no authority, so no version rises.
     pub(crate) async fn keep_renewed_secrets(&self) -> Result<()> {
         for (Route { tenant, id }, version, secret) in self.connectors.renewed_secrets() {
@@ -151,54 +134,5 @@ impl Gateway {
             self.connectors.confirm_stored(id, &secret);
         }
         Ok(())
-    }
-}
-
-fn connection_named<'a>(tenant: &'a crate::tenant::Tenant, name: &str) -> Result<&'a Connection> {
-    tenant
-        .connection_named(name.trim())
-        .ok_or_else(|| Error::NotFound(format!("{} has nothing named {name}. Check the name.", tenant.slug)))
-}
-
-/// What saving a connection did.
-pub(super) struct Saved {
-    pub id: Uuid,
-    pub voids_approvals: bool,
-}
-
-impl Work<'_> {
-    pub(super) async fn save_connection(
-        &mut self,
-        admin: &Admin,
-        name: String,
-        settings: Settings,
-        secret: Option<String>,
-        needs_secret: bool,
-    ) -> Result<Saved> {
-        let tenant = self.tenant.clone();
-        let (old, binding) = (tenant.connection_named(&name), settings.binding());
-        let kept = old
-            .and_then(|old| tenant.secret(old.id, &binding).ok().flatten())
-            .map(|kept| kept.expose_secret().to_owned());
-        let voids_approvals =
-            old.is_some_and(|old| !old.settings.has_reach_of(&settings) || (secret.is_some() && secret != kept));
-        let secret = secret.or(kept);
-        if needs_secret && secret.is_none() {
-            return Err(Error::invalid(
-                "secret",
-                "This needs its password, key or token. A stored one is not carried over to another address.",
-            ));
-        }
-        let (id, version) = old.map_or((Uuid::now_v7(), 1), |old| (old.id, old.version + i32::from(voids_approvals)));
-        let connection =
-            Connection { id, name: old.map_or(name, |old| old.name.clone()), version, settings, removed: false };
-        store::connections::save(&mut self.db, tenant.tenant, &connection).await?;
-        self.set_secret(id, &binding, secret.as_deref()).await?;
-        self.record(admin.actor, if old.is_some() { "connection.changed" } else { "connection.added" })
-            .with("name", &connection.name)
-            .with("id", id)
-            .with("version", version)
-            .with("settings", &connection.settings);
-        Ok(Saved { id, voids_approvals })
     }
 }

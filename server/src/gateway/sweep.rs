@@ -77,6 +77,7 @@ impl Gateway {
     pub(crate) async fn tidy(&self) -> Result<()> {
         let mut db = self.store.db().await?;
         store::sessions::delete_expired(&mut db).await?;
+        store::tokens::delete_expired(&mut db).await?;
         store::uploads::delete_expired(&mut db).await?;
         store::webhooks::forget(&mut db, store::first_id_at((SystemTime::now() - DELIVERY_LOG).into())).await
     }

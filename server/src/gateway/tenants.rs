@@ -8,12 +8,30 @@ use crate::{
     store::{self, Gate},
 };
 
+/// How far a tenant has come from an empty start.
+pub struct Progress {
+    pub has_proposal: bool,
+    pub has_success: bool,
+    pub has_reported_target: bool,
+}
+
 impl Gateway {
+    pub async fn progress(&self, admin: &Admin) -> Result<Progress> {
+        let (mut db, tenant) = (self.store.db().await?, admin.tenant.tenant);
+        Ok(Progress {
+            has_proposal: !store::search::find(&mut db, tenant, &[], None, Uuid::max(), 1).await?.is_empty(),
+            has_success: !store::search::find(&mut db, tenant, &[], Some("succeeded"), Uuid::max(), 1)
+                .await?
+                .is_empty(),
+            has_reported_target: store::targets::any_reported(&mut db, tenant).await?,
+        })
+    }
+
     pub async fn add_tenant(&self, slug: &str) -> Result<()> {
         self.begin_tenant(slug).await?.commit().await.map(drop)
     }
 
-    pub(super) async fn begin_tenant(&self, slug: &str) -> Result<Work<'_>> {
+    pub(crate) async fn begin_tenant(&self, slug: &str) -> Result<Work<'_>> {
         let (id, slug) = (Uuid::now_v7(), plain_name("tenant", slug)?);
         let mut db = self.store.begin(id, Gate::Exclusive).await?;
         if !store::tenants::insert(&mut db, id, &slug).await? {

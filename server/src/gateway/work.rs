@@ -23,7 +23,7 @@ use crate::{
     event::{Actor, Entry, Event},
     signals::Route,
     store::{self, Committed, Db, Gate, Transaction, attempts::Ending, states::StateRow},
-    tenant::Tenant,
+    tenant::{Preferences, Tenant},
 };
 
 /// Changes gather here, and are written together at the commit.
@@ -198,6 +198,12 @@ impl<'a> Work<'a> {
     pub async fn set_secret(&mut self, owner: Uuid, binding: &[u8], secret: Option<&str>) -> Result<()> {
         let sealed = secret.map(|secret| self.tenant.seal(owner, binding, secret));
         store::tenants::set_secret(&mut self.db, self.tenant.tenant, owner, sealed).await
+    }
+
+    pub async fn set_preferences(&mut self, change: impl FnOnce(&mut Preferences)) -> Result<()> {
+        let mut preferences = self.tenant.preferences.clone();
+        change(&mut preferences);
+        store::tenants::set_preferences(&mut self.db, self.tenant.tenant, &preferences).await
     }
 
     pub async fn commit(mut self) -> Result<Committed> {

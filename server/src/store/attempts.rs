@@ -29,6 +29,7 @@ pub struct Attempt {
 
 pub struct Open {
     pub number: i32,
+    pub evidence: Option<String>,
     pub started_at: Timestamp,
 }
 
@@ -66,6 +67,19 @@ pub async fn resume(db: &mut Db, tenant: Uuid, proposal: Uuid, lease_until: Time
     Ok(())
 }
 
+/// Returns false unless the attempt is still running under `claim`.
+pub async fn note_evidence(db: &mut Db, proposal: Route, claim: Uuid, evidence: &str) -> Result<bool> {
+    let done = query!(
+        "update attempts set evidence = $4 where tenant_id = $1 and proposal_id = $2 and outcome is null
+             and (select claim_id from states where tenant_id = $1 and id = $2) = $3",
+        proposal.tenant,
+        proposal.id,
+        claim,
+        evidence
+    );
+    Ok(done.execute(db).await?.rows_affected() == 1)
+}
+
 /// Ends each proposal's open attempt, with the event that says how.
 pub async fn end(db: &mut Db, tenant: Uuid, endings: &[(Uuid, Ending, Uuid)]) -> Result<()> {
     if !endings.is_empty() {
@@ -89,16 +103,15 @@ pub async fn open(db: &mut Db, tenant: Uuid, proposals: &[Uuid]) -> Result<HashM
         return Ok(HashMap::new());
     }
     let rows = query!(
-        "select proposal_id, number, started_at from attempts
+        "select proposal_id, number, started_at, evidence from attempts
          where tenant_id = $1 and proposal_id = any($2) and outcome is distinct from 'not_done'",
         tenant,
         proposals
     );
-    let open = rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.proposal_id, Open { number: row.number, started_at: row.started_at }));
+    let open =
+        rows.fetch_all(db).await?.into_iter().map(|row| {
+            (row.proposal_id, Open { evidence: row.evidence, number: row.number, started_at: row.started_at })
+        });
     Ok(open.collect())
 }
 

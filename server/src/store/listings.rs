@@ -24,6 +24,8 @@ pub struct Summary {
     pub due_at: Option<Timestamp>,
     pub warnings: i32,
     pub is_unsure: bool,
+    /// Its target has been reported at another revision.
+    pub is_stale: bool,
     pub approvals: (i32, i32),
     pub groups: Vec<String>,
     pub assignee: Option<Uuid>,
@@ -50,11 +52,12 @@ pub async fn summaries(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<Su
     let rows = query!(
         r#"select p.id, p.kind, p.agent_id, p.created_at, p.expires_at, s.status, s.due_at, s.approvals_given,
                s.approvals_needed, s.wanted_groups, s.assignee_id, c.title as "title?", c.subtitle as "subtitle?",
-               c.warning_count as "warnings?", c.is_unsure as "is_unsure?"
+               c.warning_count as "warnings?", c.is_unsure as "is_unsure?",
+               (select revision <> c.target_revision from targets where tenant_id = $1 and key = p.target_key) as is_stale
            from unnest($2::uuid[]) with ordinality wanted (id, place)
            join lateral (select * from proposals where tenant_id = $1 and id = wanted.id offset 0) p on true
            join lateral (select * from states where tenant_id = $1 and id = wanted.id offset 0) s on true
-           left join lateral (select title, subtitle, warning_count, is_unsure from contents
+           left join lateral (select title, subtitle, warning_count, is_unsure, target_revision from contents
                               where tenant_id = $1 and id = wanted.id offset 0) c on true
            order by wanted.place"#,
         tenant,
@@ -73,6 +76,7 @@ pub async fn summaries(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<Su
             due_at: row.due_at,
             warnings: row.warnings.unwrap_or(0),
             is_unsure: row.is_unsure.unwrap_or(false),
+            is_stale: row.is_stale.unwrap_or(false),
             approvals: (row.approvals_given, row.approvals_needed),
             groups: row.wanted_groups,
             assignee: row.assignee_id,

@@ -39,6 +39,33 @@ pub async fn insert(db: &mut Db, tenant: Uuid, grant: &Grant, password_hash: Opt
     Ok(())
 }
 
+pub async fn update(db: &mut Db, tenant: Uuid, grant: &Grant) -> Result<()> {
+    let roles = column(&grant.roles, Role::to_string);
+    query!(
+        "update members set roles = $3, groups = $4 where tenant_id = $1 and id = $2",
+        tenant,
+        grant.id,
+        &roles,
+        &grant.groups
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Replaces a grant with `new`, which takes over its password and passkeys.
+pub async fn succeed(db: &mut Db, tenant: Uuid, old: Uuid, new: &Grant) -> Result<()> {
+    let before = query!("select password_hash from members where tenant_id = $1 and id = $2", tenant, old)
+        .fetch_one(&mut *db)
+        .await?;
+    remove(db, tenant, old).await?;
+    insert(db, tenant, new, before.password_hash.as_deref()).await?;
+    query!("update passkeys set member_id = $3 where tenant_id = $1 and member_id = $2", tenant, old, new.id)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
 pub async fn remove(db: &mut Db, tenant: Uuid, id: Uuid) -> Result<()> {
     query!("update members set removed_at = now(), password_hash = null where tenant_id = $1 and id = $2", tenant, id)
         .execute(db)
@@ -57,7 +84,7 @@ pub async fn logins(db: &mut Db, email: &str) -> Result<Vec<Login>> {
 }
 
 /// Ends the member's sign-ins too, and returns the epoch that new ones must have.
-pub async fn set_password(db: &mut Db, tenant: Uuid, id: Uuid, hash: Option<&str>) -> Result<i32> {
+pub async fn set_password(db: &mut Db, tenant: Uuid, id: Uuid, hash: &str) -> Result<i32> {
     let row = query!(
         "update members set password_hash = $3, epoch = epoch + 1 where tenant_id = $1 and id = $2 returning epoch",
         tenant,

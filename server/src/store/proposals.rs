@@ -7,7 +7,7 @@ use sqlx::query;
 use uuid::Uuid;
 
 use super::{Db, column, from_json, joined, parse, targets};
-use crate::{Result, to_json};
+use crate::{Error, Result, to_json};
 
 pub struct NewProposal {
     pub case: Case,
@@ -27,6 +27,19 @@ pub struct Twin {
     pub idempotency: Option<Digest>,
     pub fingerprint: Digest,
     pub status: Status,
+}
+
+impl Twin {
+    /// For a request that came with this proposal's idempotency key.
+    pub fn repeated_by(&self, fingerprint: Digest) -> Result<Uuid> {
+        let reused = || {
+            Error::invalid(
+                "idempotency_key",
+                format!("This key was used for another request, proposal {}. Use a new key.", self.id),
+            )
+        };
+        if self.fingerprint == fingerprint { Ok(self.id) } else { Err(reused()) }
+    }
 }
 
 pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()> {

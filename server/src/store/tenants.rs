@@ -132,3 +132,14 @@ pub async fn policies(db: &mut Db, tenant: Uuid, version: i32, limit: i64) -> Re
     );
     Ok(rows.fetch_all(db).await?)
 }
+
+pub async fn set_key_generation(db: &mut Db, id: Uuid, generation: i32) -> Result<()> {
+    query!("update tenants set key_generation = $2 where id = $1", id, generation).execute(db).await?;
+    Ok(())
+}
+
+pub async fn with_retention(db: &mut Db) -> Result<Vec<Uuid>> {
+    Ok(query_scalar!("select id from tenants where preferences::json ->> 'retention_days' is not null")
+        .fetch_all(db)
+        .await?)
+}

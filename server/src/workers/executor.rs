@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use countersign_domain::outcome::Outcome;
+use futures_util::FutureExt;
 use tokio::task::JoinSet;
 use tokio_util::task::TaskTracker;
 
@@ -39,7 +40,10 @@ pub async fn run(gateway: Gateway, route: Route, wake: Wake, tasks: TaskTracker)
 /// The slot is free once the provider has answered. The lease is kept until the answer is stored.
 async fn execute(gateway: Gateway, claimed: Claimed, tasks: TaskTracker) {
     let (mut report, lease) = (Report::on(&claimed, Outcome::no_answer("")), claimed.lease());
-    report.outcome = gateway.connectors.execute(claimed).await;
+    let (proposal, claim) = (Route { tenant: claimed.tenant, id: claimed.proposal }, claimed.ticket.claim);
+    let witness = |evidence| gateway.clone().note_evidence(proposal, claim, evidence).boxed();
+    report.outcome = gateway.connectors.execute(claimed, &witness).await;
+    gateway.metrics.count(&report.outcome);
     tasks.spawn(async move {
         gateway.finish(report).await;
         drop(lease);

@@ -28,6 +28,8 @@ pub async fn run(gateway: Gateway) {
     }));
     chores.spawn(every(SECOND * 2, gateway.clone(), async |gateway| gateway.send_notices().await));
     chores.spawn(every(SECOND * 600, gateway.clone(), async |gateway| gateway.tidy().await));
+    chores.spawn(every(SECOND, gateway.clone(), async |gateway| gateway.seal_all().await));
+    chores.spawn(every(SECOND * 600, gateway.clone(), async |gateway| gateway.apply_retention().await));
     chores.spawn(announce(gateway.clone()));
     chores.spawn(listen(gateway.clone()));
     let deliveries = dispatcher::Dispatcher {

@@ -72,6 +72,7 @@ impl Outline {
             }
         }
         let mut outline = walk.outline;
+        outline.hidden.iter_mut().for_each(|run| run.truncate(run.trim_end().len()));
         outline.text = outline.text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
         outline
     }
@@ -82,7 +83,10 @@ impl Walk {
         let name = String::from_utf8_lossy(&tag.name);
         self.break_for(&name);
         match &*name {
-            "br" => self.outline.text.push('\n'),
+            "br" => {
+                self.words(" ");
+                self.outline.text.push('\n');
+            }
             "li" => {
                 let number = self.open.last_mut().and_then(|list| list.next_number.as_mut());
                 let marker = number.map(|number| format!("{}. ", std::mem::replace(number, number.saturating_add(1))));
@@ -124,13 +128,16 @@ impl Walk {
     }
 
     fn break_for(&mut self, name: &str) {
-        let text = &mut self.outline.text;
         let wanted = match name {
             "p" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "blockquote" | "pre" | "table" | "ul" | "ol" | "hr" => 2,
             "div" | "li" | "tr" | "dt" | "dd" | "address" | "center" | "caption" => 1,
             "td" | "th" => return self.words(" "),
             _ => 0,
         };
+        if let Some(run) = self.outline.hidden.last_mut().filter(|_| wanted > 0 && self.is_in_hidden_run) {
+            append_collapsed(run, " ");
+        }
+        let text = &mut self.outline.text;
         let present = text.bytes().rev().take(2).take_while(|&byte| byte == b'\n').count();
         text.extend(std::iter::repeat_n('\n', usize::saturating_sub(wanted, present)));
     }

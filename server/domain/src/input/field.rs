@@ -75,6 +75,18 @@ impl Field {
         self
     }
 
+    /// Any JSON, unchanged.
+    pub fn json(self) -> Value {
+        self.unwrapped().value
+    }
+
+    pub fn web_address(self, faults: &mut Faults) -> Option<String> {
+        let path = self.path.clone();
+        let url =
+            url::Url::parse(&self.line(4000, faults)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        faults.keep(&path, url.map(String::from).ok_or_else(|| "Give a full http:// or https:// address.".to_owned()))
+    }
+
     /// The items of a list. A lone value is a list of one, and keeps the list's path.
     pub fn items(self, most: usize, faults: &mut Faults) -> Vec<Self> {
         let Self { path, value } = self.unwrapped();
@@ -107,8 +119,13 @@ impl Object {
     }
 
     pub fn take(&mut self, key: &'static str) -> Option<Field> {
+        self.take_exact(key).filter(|field| !is_absent(&field.value))
+    }
+
+    /// For where an empty value means something.
+    pub fn take_exact(&mut self, key: &'static str) -> Option<Field> {
         self.known.push(key);
-        let value = self.entries.remove(key).filter(|value| !is_absent(value))?;
+        let value = self.entries.remove(key).filter(|value| !value.is_null())?;
         Some(Field { path: self.path_of(key), value })
     }
 

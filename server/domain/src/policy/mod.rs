@@ -7,6 +7,7 @@ mod ruling;
 mod sentence;
 #[cfg(test)]
 mod tests;
+mod typed;
 mod values;
 
 use std::{collections::HashSet, num::NonZeroU32, time::Duration};
@@ -16,6 +17,7 @@ pub use matching::is_inside;
 pub use rule::{Decision, Rule};
 pub use ruling::Ruling;
 use serde::{Deserialize, Serialize};
+pub use typed::Typed;
 pub use values::{Amount, Day, Domain, List, Name, Span};
 
 use crate::{authority::Authority, counted, input::Faults};
@@ -59,7 +61,7 @@ impl Default for Policy {
 
 impl Policy {
     pub fn parse(source: &str) -> Result<Self, Faults> {
-        let policy: Self = toml::from_str(source).map_err(|error| Faults::one("policy", error.to_string()))?;
+        let policy: Self = toml::from_str(source).map_err(|error| Faults::one("source", error.to_string()))?;
         policy.faults().or(policy)
     }
 

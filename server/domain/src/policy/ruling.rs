@@ -40,7 +40,8 @@ impl Policy {
         let matching: Vec<&Rule> = self.rules.iter().filter(|rule| rule.matches(&subject)).collect();
         let lacks_target = |rule: &Rule| rule.require_target && !case.has_verified_target();
         let decision_of = |rule: &Rule| if lacks_target(rule) { Decision::Deny } else { rule.decision };
-        let unmatched = if effects.iter().eq([&Effect::Read]) { Decision::Allow } else { Decision::Review };
+        let is_read = case.envelope.is_read();
+        let unmatched = if is_read { Decision::Allow } else { Decision::Review };
         let decision = matching.iter().map(|rule| decision_of(rule)).max().unwrap_or(unmatched);
         let spans = |own: fn(&Rule) -> Option<Span>| matching.iter().filter_map(move |rule| own(rule));
         let approvals = |rule: &Rule| rule.approvals.map_or(1, NonZeroU32::get) as usize;
@@ -59,7 +60,11 @@ impl Policy {
             approvals: matching.iter().map(|rule| approvals(rule)).fold(self.approvals.get() as usize, Ord::max),
             groups,
             expires_after: spans(|rule| rule.expires_after).fold(self.expires_after, Ord::min).0,
-            undo_window: spans(|rule| rule.undo_window).fold(self.undo_window, Ord::max).0,
+            undo_window: if is_read {
+                Duration::ZERO
+            } else {
+                spans(|rule| rule.undo_window).fold(self.undo_window, Ord::max).0
+            },
             usable_since: spans(|rule| rule.approval_lasts).chain(self.approval_lasts).min().map(|lasts| now - lasts.0),
             needs_passkey: matching.iter().any(|rule| rule.require_passkey),
             needs_acknowledgement: effects.contains(&Effect::Delete),
@@ -96,7 +101,7 @@ impl Ruling {
         format!("Denied by the rule \"{}\".{hint}", self.rules.join("\" and \""))
     }
 
-    /// "Denied", "Allowed", "2 approvals, 2 from legal".
+    /// Such as "Needs 2 approvals, 2 from legal".
     pub fn summary(&self) -> String {
         match self.decision {
             Decision::Deny => "Denied".to_owned(),
@@ -104,7 +109,7 @@ impl Ruling {
             Decision::Review => {
                 let groups = self.groups.iter().map(|(group, wanted)| format!(", {wanted} from {group}"));
                 let passkey = if self.needs_passkey { ", with a passkey" } else { "" };
-                format!("{}{}{passkey}", crate::counted(self.approvals, "approval"), groups.collect::<String>())
+                format!("Needs {}{}{passkey}", crate::counted(self.approvals, "approval"), groups.collect::<String>())
             }
         }
     }

@@ -2,8 +2,36 @@
 
 use std::fmt::Display;
 
-use super::{Decision, Rule};
+use super::{Decision, Policy, Rule};
 use crate::counted;
+
+impl Policy {
+    /// The whole policy, one sentence to a line.
+    pub fn sentences(&self) -> String {
+        let hosts: Vec<_> = self.remote_image_hosts.iter().map(ToString::to_string).collect();
+        let general = [
+            format!("What is reviewed needs {}.", counted(self.approvals.get() as usize, "approval")),
+            format!("Proposals expire after {}.", self.expires_after),
+            format!("An approval can be undone for {}.", self.undo_window),
+            format!(
+                "An approval lasts {}.",
+                self.approval_lasts.map_or("until expiry".to_owned(), |span| span.to_string())
+            ),
+            format!("An agent may have {} proposals waiting.", self.max_pending_per_agent),
+            format!(
+                "An agent may make {} proposals and {} reads a minute.",
+                self.proposals_per_minute, self.reads_per_minute
+            ),
+            format!("A change of access needs an approval from {}.", self.access_group),
+            format!(
+                "Remote images may come from {}.",
+                if hosts.is_empty() { "nowhere".to_owned() } else { hosts.join(", ") }
+            ),
+        ];
+        let rules = self.rules.iter().map(|rule| format!("{}: {}", rule.name, rule.sentence()));
+        general.into_iter().chain(rules).map(|line| line + "\n").collect()
+    }
+}
 
 impl Rule {
     pub fn sentence(&self) -> String {

@@ -108,8 +108,7 @@ impl Warning {
     }
 
     pub fn duplicate(of: Uuid) -> Self {
-        let detail =
-            "Another proposal with the same recipients, subject and body is under way, or was sent within a day.";
+        let detail = "Another proposal with the same content is under way, or went through within a day.";
         Self::new(Code::Duplicate, Place::Message, &of.to_string(), detail)
     }
 

@@ -1,0 +1,83 @@
+//! A draft policy before it is saved: what changes in it, and what it would have decided otherwise.
+
+use std::convert::Infallible;
+
+use axum::{body::Body, response::Html, response::IntoResponse};
+use countersign_domain::{counted, policy::Policy};
+use countersign_server::gateway::{MOST_REPLAYED, Replay};
+use futures_util::stream;
+use leptos::{prelude::*, server_fn::ServerFn};
+
+use super::{
+    Manager,
+    policy::{TAB, based_on},
+};
+use crate::{
+    components::{Tone, banner, card, diff, form::hidden, headings, table, text},
+    functions::settings::policy::SavePolicy,
+    reply::{Answer, Reply},
+};
+
+/// Where the replay goes in the page. Text cannot imitate it, since text is escaped.
+const SLOT: &str = "<div id=\"replay\">";
+
+/// The page is sent in pieces, so that a long replay shows its progress without any script.
+pub async fn render(manager: &Manager, draft: Policy, source: String) -> Answer {
+    let (tenant, in_force) = (manager.tenant(), &manager.tenant().policy);
+    let shortfalls = draft
+        .shortfalls(tenant)
+        .into_iter()
+        .map(|words| banner(Tone::Caution, "This cannot work as it stands.", words))
+        .collect_view();
+    let (before, after) = (in_force.sentences(), draft.sentences());
+    let changes =
+        if before == after { "Nothing that it decides changes.".into_any() } else { diff::lines(&before, &after) };
+    let body = view! {
+        {banner(Tone::Plain, "This is a preview.", "Nothing has been saved yet.")}{shortfalls}
+        {card("What changes", (), view! { <div class="part">{changes}</div> })}
+        {card("What it would have decided otherwise", (), view! { <div id="replay"></div> })}
+        <form method="post" action=SavePolicy::PATH class="controls">
+            {based_on(manager)}{hidden("source", &source)}
+            <button class="primary">{format!("Save as version {}", tenant.policy_version + 1)}</button><a class="button" href=TAB>"Discard"</a>
+        </form>
+    };
+    let page = manager.render(Manager::frame(TAB, "Policy", body)).await?;
+    let (start, end) = page.split_at(page.find(SLOT).map_or(0, |at| at + SLOT.len()));
+    let ((pieces, mut waiting), end) = (tokio::sync::mpsc::unbounded_channel(), end.to_owned());
+    let (gateway, admin, send) =
+        (manager.gateway().clone(), manager.admin.clone(), move |piece: String| drop(pieces.send(piece)));
+    send(start.to_owned());
+    tokio::spawn(async move {
+        let replay = gateway.replay(&admin, draft, |examined| send(progress(examined).to_html())).await;
+        send(replay.map_or_else(|error| banner(Tone::Bad, "The replay stopped.", error.to_string()), result).to_html());
+        send(end);
+    });
+    let body = Body::from_stream(stream::poll_fn(move |task| {
+        waiting.poll_recv(task).map(|piece| piece.map(Ok::<_, Infallible>))
+    }));
+    Ok(Reply(([("x-accel-buffering", "no")], Html(body)).into_response()))
+}
+
+/// The style sheet shows only the latest of these.
+fn progress(examined: usize) -> AnyView {
+    view! { <label class="part progress"><progress max=MOST_REPLAYED value=examined></progress>{format!(" {examined} proposals replayed")}</label> }.into_any()
+}
+
+fn result(replay: Replay) -> AnyView {
+    let changed: usize = replay.differences.values().map(|difference| difference.count).sum();
+    let rows: Vec<_> = (replay.differences.into_iter())
+        .map(|((before, after), difference)| {
+            let examples = difference.examples.into_iter().map(|item| {
+                view! { <li><a href=format!("/proposals/{}", item.id) target="_blank">{item.title}</a>" "{text::plain(&item.subtitle)}</li> }
+            });
+            vec![difference.count.into_any(), before.into_any(), view! { <b>{after}</b> }.into_any(), view! { <ul class="bare">{examples.collect_view()}</ul> }.into_any()]
+        })
+        .collect();
+    let differences = (changed > 0)
+        .then(|| table("Differences", headings(&["Proposals", "Today", "With this change", "For example"]), rows));
+    let summary = format!(
+        "{changed} of the latest {} would have been decided otherwise. Daily caps are left out of this.",
+        counted(replay.examined, "proposal")
+    );
+    view! { <p class="part">{summary}</p>{differences} }.into_any()
+}
