@@ -2,6 +2,7 @@ import { expect } from "@playwright/test";
 
 export interface Proposal {
   id: string;
+  kind: string;
   status: string;
   reason: { code: string; message: string } | null;
   review_url: string;
@@ -57,6 +58,10 @@ export class Agent {
   async reaches(proposal: { id: string }, status: string): Promise<Proposal> {
     await expect.poll(async () => (await this.read(proposal)).status, { intervals: [50] }).toBe(status);
     return this.read(proposal);
+  }
+
+  async pending(): Promise<Proposal[]> {
+    return (await (await this.call("GET", "/v1/proposals?status=pending")).json()).proposals;
   }
 
   async successorOf(proposal: Proposal): Promise<Proposal> {

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
 
@@ -18,6 +19,13 @@ export async function expectAccessible(page: Page, name = page.url()) {
         nodes.map((node) => `${id} at ${node.target}: ${node.failureSummary}`),
       );
       expect.soft(found, `${name} at ${width} px, ${colorScheme}`).toEqual([]);
+    }
+    if (process.env.PICTURES) {
+      const file = `${name
+        .replace(/^http:..[^/]+/, "")
+        .replace(/\W+/g, "-")
+        .replace(/^-/, "")}-${width}.png`;
+      await page.screenshot({ path: join(process.env.PICTURES, file), fullPage: true, caret: "initial" });
     }
   }
 }

@@ -1,4 +1,5 @@
-import { expect, type Page } from "@playwright/test";
+import { readFile } from "node:fs/promises";
+import { expect, type Locator, type Page } from "@playwright/test";
 import type { Proposal } from "./agent.ts";
 import type { Member } from "./tenant.ts";
 
@@ -41,6 +42,47 @@ export class Desk {
     return this.page.getByRole("complementary", { name: "Your latest decisions" });
   }
 
+  get main() {
+    return this.page.getByRole("main");
+  }
+
+  /** Why a form was refused. */
+  get problem() {
+    return this.page.getByRole("alert");
+  }
+
+  field(label: string) {
+    return this.page.getByLabel(label, { exact: true });
+  }
+
+  row(text: string | RegExp) {
+    return this.page.getByRole("row").filter({ hasText: text });
+  }
+
+  /** Fills fields by their labels, presses the button, and waits for the next page. */
+  async submit(button: string, fields: Record<string, string> = {}) {
+    for (const [label, value] of Object.entries(fields)) await this.field(label).fill(value);
+    await Promise.all([this.page.waitForEvent("load"), this.button(button).click()]);
+  }
+
+  /** The key or link that the page shows once. */
+  async secret() {
+    await expect(this.main).toContainText("it is shown only once");
+    return this.main.getByRole("code").innerText();
+  }
+
+  async download(control: Locator) {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), control.click()]);
+    const path = await download.path();
+    return { path, name: download.suggestedFilename(), text: await readFile(path, "utf8") };
+  }
+
+  /** Opens a tab of Settings, and then one of the things that it lists. */
+  async settings(tab: string, item?: string) {
+    await this.page.goto(`/settings/${tab}`);
+    if (item) await Promise.all([this.page.waitForEvent("load"), this.main.getByRole("link", { name: item }).click()]);
+  }
+
   card(title: string | RegExp) {
     return this.page.locator("section", { has: this.page.getByRole("heading", { name: title, level: 2 }) });
   }
@@ -60,7 +102,7 @@ export class Desk {
     return details;
   }
 
-  async open({ id }: Proposal, subpage = "") {
+  async open({ id }: { id: string }, subpage = "") {
     await this.page.goto(`/proposals/${id}${subpage}`);
   }
 

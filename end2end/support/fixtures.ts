@@ -25,11 +25,13 @@ interface PerTest {
   agent: Agent;
   /** `page`, signed in as a member of `tenant`. */
   desk: Desk;
+  /** Opens a browser in which no one is signed in. */
+  stranger: (server?: Server) => Promise<Desk>;
   /** Signs a member in, in a browser of their own. */
   deskOf: (member: Member, server?: Server) => Promise<Desk>;
 }
 
-async function seat(page: Page, member: Member) {
+export async function seat(page: Page, member: Member) {
   const response = await page.request.post("/fn/sign-in", { form: { ...member, next: "/" }, maxRedirects: 0 });
   expect(response.status(), `signing in as ${member.email}`).toBe(303);
   return new Desk(page, member);
@@ -67,19 +69,20 @@ export const test = base.extend<PerTest, PerWorker>({
   },
   tenant: async ({ installation, server, relay, policy }, use) => {
     const tenant = new Tenant(installation, server.url);
-    await installation.run(["tenant", "add", tenant.slug]);
+    await tenant.create();
     await Promise.all([tenant.addSender(SENDER, relay.url), tenant.applyPolicy(policy)]);
     await use(tenant);
   },
   agent: async ({ tenant }, use) => use(await tenant.addAgent("support-agent")),
   desk: async ({ page, tenant, roles }, use) => use(await seat(page, await tenant.addMember("ana", { roles }))),
-  deskOf: async ({ browser, server, watchdog }, use) => {
+  deskOf: ({ stranger }, use) => use(async (member, server) => seat((await stranger(server)).page, member)),
+  stranger: async ({ browser, server, watchdog }, use) => {
     const contexts: BrowserContext[] = [];
-    await use(async (member, { url } = server) => {
+    await use(async ({ url } = server) => {
       const context = await browser.newContext({ baseURL: url });
       contexts.push(context);
       watchdog.watch(context);
-      return seat(await context.newPage(), member);
+      return new Desk(await context.newPage(), { email: "", password: "" });
     });
     for (const context of contexts) await context.close();
   },

@@ -8,8 +8,8 @@ const BINARY = resolve(process.env.COUNTERSIGN_BINARY ?? join(import.meta.dirnam
 
 export interface Server {
   url: string;
-  /** What it had printed by the time it was serving. */
-  printed: string;
+  /** What it has printed so far. */
+  printed(): string;
   stop(): Promise<void>;
 }
 
@@ -52,9 +52,8 @@ export class Installation {
           output[stream] += text;
           const url = (output.stdout + output.stderr).match(/http:\/\/localhost:\d+(?=\/)/)?.[0];
           const hasSaidAll = command === "serve" || output.stdout.includes("Ctrl-C");
-          if (!url || !hasSaidAll) return;
-          for (const done of [child.stdout, child.stderr]) done.removeAllListeners("data").resume();
-          serving({ url, printed: output.stdout, stop: () => stop(child) });
+          if (url && hasSaidAll)
+            serving({ url, printed: () => output.stdout + output.stderr, stop: () => stop(child) });
         });
       }
       child.on("error", failed);

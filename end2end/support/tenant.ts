@@ -13,18 +13,21 @@ export const SENDER = "support@acme.example";
 
 /** A tenant, set up through the admin commands. */
 export class Tenant {
-  readonly slug = `t${randomBytes(3).toString("hex")}`;
-
   constructor(
     private readonly installation: Installation,
     private readonly url: string,
+    readonly slug = `t${randomBytes(3).toString("hex")}`,
   ) {}
+
+  async create() {
+    await this.installation.run(["tenant", "add", this.slug]);
+  }
 
   run(words: string[], input?: string) {
     return this.installation.run([...words, "--tenant", this.slug], input);
   }
 
-  /** An account spans tenants, so its address names this one. */
+  /** Signing in spans tenants, so the address names this one. */
   async addMember(name: string, { roles = ["reviewer"], groups = [] as string[] } = {}): Promise<Member> {
     const member = { email: `${name}@${this.slug}.example`, password: randomBytes(12).toString("hex") };
     const flags = [...roles.map((role) => `--role=${role}`), ...groups.map((group) => `--group=${group}`)];

@@ -1,22 +1,8 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
 import { expectAccessible } from "../support/axe.ts";
-import { startDemo } from "../support/demo.ts";
+import { expect, test } from "../support/demo-fixtures.ts";
 import { Desk, signIn } from "../support/desk.ts";
-import { test as base, expect } from "../support/fixtures.ts";
-import { Installation } from "../support/installation.ts";
-
-const test = base.extend<{ demo: Awaited<ReturnType<typeof startDemo>> }>({
-  demo: async ({}, use) => {
-    const installation = new Installation();
-    try {
-      await use(await startDemo(installation));
-    } finally {
-      await installation.remove();
-    }
-  },
-  baseURL: ({ demo }, use) => use(demo.url),
-});
 
 test("a new user follows what the demo prints, and reads the mail", async ({ page, demo }) => {
   const desk = new Desk(page, demo.member);

@@ -1,13 +1,5 @@
-import type { Page } from "@playwright/test";
 import { expect, test } from "../support/fixtures.ts";
-
-/** Leaves an attribute, a text area or a title, and plants an element, wherever it is not escaped. */
-const markup = (field: string) => `'"></textarea></title><i data-planted>${field}</i>&amp;`;
-
-async function expectAsText(page: Page, ...fields: string[]) {
-  for (const field of fields) await expect(page.locator("body")).toContainText(markup(field));
-  await expect(page.locator("[data-planted]")).toHaveCount(0);
-}
+import { expectAsText, markup } from "../support/markup.ts";
 
 test("markup from an agent stays text on every page", async ({ desk, page, agent, watchdog }) => {
   watchdog.allowStatus(422);
