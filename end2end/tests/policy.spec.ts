@@ -72,6 +72,9 @@ test("a file from Windows is imported, and its export changes nothing", async ({
   await desk.settings("policy/file");
   await desk.submit("Preview the change", { "Policy file": text });
   await expect(desk.card("What changes")).toContainText("Nothing that it decides changes");
+  await desk.settings("policy/versions");
+  await expect(desk.card("Version 2")).toContainText("Colleagues");
+  await expect(desk.card("Version 2")).not.toContainText("U+");
 });
 
 test("a quorum of two waits for a second person", async ({ desk, deskOf, tenant, agent, relay }) => {
