@@ -46,13 +46,14 @@ class Options:
 def run(options: Options) -> Report:
     began, relay = time.monotonic(), Relay(latency=0.03)
     history = History(mails=relay.mails, mishaps=relay.mishaps)
-    workload = Workload(history, Sabotage(history.outages, options.remove_gate))
+    sabotage = Sabotage(history.outages, options.remove_gate)
     with ExitStack() as stack:
         postgres = stack.enter_context(scratch_postgres())
         relay_port = stack.enter_context(tcp_server(relay.converse))
-        proxies = [Proxy(postgres.port, workload.sabotage) for _ in range(NODES)]
+        proxies = [Proxy(postgres.port, sabotage) for _ in range(NODES)]
         ports = [stack.enter_context(tcp_server(proxy.converse)) for proxy in proxies]
         countersign = stack.enter_context(installation(postgres, COUNTERSIGN_SEND_TIMEOUT="3s"))
+        workload = Workload(history, sabotage, countersign.database)
         tenants = [Tenant(countersign, window) for window in UNDO_WINDOWS]
         for tenant in tenants:
             tenant.add_sender(relay_port)

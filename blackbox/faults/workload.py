@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ..harness.agent import email
 from ..harness.installation import CommandError
+from ..harness.postgres import Database
 from ..harness.tenant import SENDER, Tenant
 from ..harness.waiting import poll
 from .client import Client
@@ -54,6 +55,7 @@ class Desk:
 class Workload:
     history: History
     sabotage: Sabotage
+    database: Database
     decided: list[str] = field(default_factory=list)
     races: list[str] = field(default_factory=list)
 
@@ -124,7 +126,7 @@ class Batch:
         return rival
 
     def wait_until_done_or_blocked(self, rival: Future[None], trap: Trap) -> None:
-        with self.desk.tenant.installation.database.connect() as connection:
+        with self.workload.database.connect() as connection:
             poll(lambda: rival.done() or connection.execute(IS_BLOCKING, [trap.client_port]).fetchone(), LONGEST_HOLD)
 
     def take_away(self, victim: Proposal) -> None:

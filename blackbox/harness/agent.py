@@ -28,6 +28,13 @@ class Agent:
     def propose(self, request: Json) -> Json:
         return parsed(self.http.post("/v1/proposals", json=request))
 
+    def refusal(self, request: Json) -> str:
+        """The words of the 422 that this request must get."""
+        response = self.http.post("/v1/proposals", json=request)
+        if response.status_code != 422:
+            raise AssertionError(f"expected 422, and got {response.status_code}: {response.text}")
+        return " ".join(error["message"] for error in response.json()["errors"])
+
     def read(self, proposal: Json, wait: int = 0) -> Json:
         return parsed(self.http.get(f"/v1/proposals/{proposal['id']}", params={"wait": wait}))
 

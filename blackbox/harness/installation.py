@@ -43,48 +43,64 @@ class Node:
     def is_running(self) -> bool:
         return self.process.poll() is None
 
+    def stop(self) -> int:
+        self.process.terminate()
+        return self.process.wait(40)
+
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
 
 
 @dataclass
-class Installation:
-    database: Database
+class Site:
+    """Without a database of its own choosing, Countersign runs a private one in the data directory."""
+
     folder: Path
-    settings: dict[str, str]
+    settings: dict[str, str] = field(default_factory=dict)
     nodes: list[Node] = field(default_factory=list)
 
-    def _environment(self, database: Database) -> dict[str, str]:
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    def environment(self) -> dict[str, str]:
         return {
             "PATH": os.environ["PATH"],
-            "DATABASE_URL": database.url,
-            "COUNTERSIGN_DATA_DIR": str(self.folder / "data"),
+            "COUNTERSIGN_DATA_DIR": str(self.data),
             "COUNTERSIGN_ALLOW_NETWORKS": "127.0.0.1/32",
             **self.settings,
         }
 
     def run(self, *arguments: str, stdin: str = "") -> str:
-        environment = self._environment(self.database)
         done = subprocess.run(
-            [BINARY, *arguments], env=environment, input=stdin, capture_output=True, text=True, timeout=60
+            [BINARY, *arguments], env=self.environment(), input=stdin, capture_output=True, text=True, timeout=60
         )
         if done.returncode != 0:
-            raise CommandError(f"{' '.join(arguments)}: {done.stderr.strip()}")
+            raise CommandError(f"{' '.join(arguments)}: {done.stdout}{done.stderr.strip()}")
         return done.stdout.strip()
+
+    def serve(self, **settings: str) -> Node:
+        self.nodes.append(Node(self.environment() | settings, self.folder))
+        return self.nodes[-1]
+
+
+@dataclass(kw_only=True)
+class Installation(Site):
+    database: Database
+
+    def environment(self) -> dict[str, str]:
+        return super().environment() | {"DATABASE_URL": self.database.url}
 
     def start_node(self, through_port: int | None = None) -> Node:
         """`through_port` is that of a proxy in front of the database."""
-        database = Database(through_port or self.database.port, self.database.name)
-        node = Node(self._environment(database), self.folder)
-        self.nodes.append(node)
-        return node
+        return self.serve(DATABASE_URL=Database(through_port or self.database.port, self.database.name).url)
 
 
 @contextmanager
 def installation(postgres: Database, **settings: str) -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="countersign-") as folder:
-        made = Installation(postgres.create_another(), Path(folder), settings)
+        made = Installation(Path(folder), settings, database=postgres.create_another())
         try:
             yield made
         finally:

@@ -19,6 +19,7 @@ import psycopg
 from .waiting import free_port, wait_for
 
 SETTINGS = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=on", "track_commit_timestamp=on"]
+SIGN_IN = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
 
 
 @cache
@@ -51,8 +52,8 @@ class Database:
             connection.execute(f"create database {name}")
         return Database(self.port, name)
 
-    def dump(self) -> bytes:
-        return subprocess.check_output([programs() / "pg_dump", "--format=custom", self.url])
+    def dump(self, form: str = "custom") -> bytes:
+        return subprocess.check_output([programs() / "pg_dump", f"--format={form}", self.url])
 
     def restore(self, dump: bytes) -> None:
         """Replaces whatever the database holds."""
@@ -75,6 +76,7 @@ def scratch_postgres() -> Iterator[Database]:
         options = {"cwd": folder, "stdout": subprocess.DEVNULL, **_unprivileged(folder)}
         flags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         subprocess.run([programs() / "initdb", *flags, "data"], check=True, **options)
+        Path(folder, "data/pg_hba.conf").write_text(SIGN_IN)
         database = Database(free_port(), "postgres")
         command = [str(programs() / "postgres"), "-D", "data", "-p", str(database.port), *(f"--{s}" for s in SETTINGS)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL, **options) as server:

@@ -9,12 +9,16 @@ from .agent import Json
 from .tenant import PASSWORD
 
 
+def is_required_box(field: Tag) -> bool:
+    return field.get("type") == "checkbox" and field.has_attr("required")
+
+
 def fields_of(form: Tag) -> dict[str, str]:
-    """What a browser would send for a form that nobody has touched."""
+    """What a browser would send for a form in which only the required boxes have been ticked."""
     return {
         str(field["name"]): field.text.removeprefix("\n") if field.name == "textarea" else str(field.get("value", ""))
         for field in form.find_all(["input", "textarea"], attrs={"name": True})
-        if field.get("type") not in ("checkbox", "radio") or field.has_attr("checked")
+        if field.get("type") not in ("checkbox", "radio") or field.has_attr("checked") or is_required_box(field)
     }
 
 
@@ -27,10 +31,12 @@ class Reviewer:
         self.http = httpx.Client(base_url=url, headers={"Origin": url}, timeout=30, trust_env=False)
         self.press("/login", "Sign in", {"email": email, "password": PASSWORD})
 
+    def page(self, path: str) -> BeautifulSoup:
+        return BeautifulSoup(self.http.get(path).raise_for_status().text, "html.parser")
+
     def press(self, path: str, label: str, typed: dict[str, str] | None = None) -> str:
         """Submits the form whose button starts with `label`, and returns where that leads."""
-        page = BeautifulSoup(self.http.get(path).raise_for_status().text, "html.parser")
-        for button in page.find_all("button"):
+        for button in self.page(path).find_all("button"):
             if button.text.strip().startswith(label) and (form := button.find_parent("form")):
                 chosen = {str(button["name"]): str(button["value"])} if button.has_attr("name") else {}
                 response = self.http.post(str(form["action"]), data=fields_of(form) | chosen | (typed or {}))

@@ -5,7 +5,7 @@ import socketserver
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 
@@ -17,7 +17,7 @@ class _Server(socketserver.ThreadingTCPServer):
 @contextmanager
 def running(server: socketserver.TCPServer) -> Iterator[int]:
     """Serves in the background, and gives the port."""
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     with server:
         try:
             yield server.socket.getsockname()[1]
@@ -50,6 +50,7 @@ class Response:
     status: int = 200
     body: bytes = b""
     content_type: str = "application/json"
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 class _HttpServer(socketserver.ThreadingMixIn, HTTPServer):
@@ -68,10 +69,13 @@ def http_server(answer: Callable[[Request], Response]) -> Iterator[str]:
             self.send_response(response.status)
             self.send_header("Content-Type", response.content_type)
             self.send_header("Content-Length", str(len(response.body)))
-            self.end_headers()
-            self.wfile.write(response.body)
+            for name, value in response.headers.items():
+                self.send_header(name, value)
+            with suppress(ConnectionError):
+                self.end_headers()
+                self.wfile.write(response.body)
 
-        do_POST = do_PUT = do_DELETE = do_GET  # noqa: N815
+        do_POST = do_PUT = do_DELETE = do_OPTIONS = do_GET  # noqa: N815
 
         def log_message(self, *_: object) -> None:
             pass

@@ -2,19 +2,22 @@
 
 import uuid
 
-from .installation import Installation
+from .installation import Site
 
 PASSWORD = "a long passphrase for tests"
 SENDER = "support@acme.example"
 
 
 class Tenant:
-    def __init__(self, installation: Installation, undo_window: str = "0s") -> None:
+    def __init__(self, installation: Site, undo_window: str = "0s") -> None:
         self.installation = installation
         self.slug = f"acme-{uuid.uuid4().hex[:8]}"
         installation.run("tenant", "add", self.slug)
-        policy = installation.folder / f"{self.slug}.toml"
-        policy.write_text(f'undo_window = "{undo_window}"\nproposals_per_minute = 100000\n')
+        self.apply_policy(undo_window=undo_window)
+
+    def apply_policy(self, more: str = "", undo_window: str = "0s") -> None:
+        policy = self.installation.folder / f"{self.slug}.toml"
+        policy.write_text(f'undo_window = "{undo_window}"\nproposals_per_minute = 100000\n{more}')
         self.run("policy", "apply", str(policy))
 
     def run(self, *arguments: str, stdin: str = "") -> str:
@@ -27,8 +30,8 @@ class Tenant:
         """Returns the key."""
         return self.run("agent", "add", name, "--scope", scope)
 
-    def add_reviewer(self, name: str) -> str:
+    def add_reviewer(self, name: str, *flags: str) -> str:
         """Returns the address, which no other tenant has."""
         email = f"{name}@{self.slug}.example"
-        self.run("member", "add", email, "--role", "reviewer", "--password-stdin", stdin=PASSWORD)
+        self.run("member", "add", email, "--role", "reviewer", *flags, "--password-stdin", stdin=PASSWORD)
         return email

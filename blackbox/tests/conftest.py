@@ -3,12 +3,17 @@ import os
 import pytest
 
 from blackbox.harness.agent import Agent
+from blackbox.harness.desk import Desk
 from blackbox.harness.installation import installation
 from blackbox.harness.postgres import scratch_postgres
 from blackbox.harness.relay import Relay
 from blackbox.harness.reviewer import Reviewer
 from blackbox.harness.servers import tcp_server
 from blackbox.harness.tenant import Tenant
+from blackbox.targets.api import Api
+from blackbox.targets.database import Shop
+from blackbox.targets.git import Remote
+from blackbox.targets.upstream import Upstream
 
 # No test may report to a tracing service, or reach loopback by way of a proxy.
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", no_proxy="127.0.0.1")
@@ -57,3 +62,32 @@ def agent(url, tenant):
 @pytest.fixture
 def reviewer(url, tenant):
     return Reviewer(url, tenant.add_reviewer("ana"))
+
+
+@pytest.fixture
+def desk(url, tenant):
+    return Desk(tenant, url)
+
+
+@pytest.fixture
+def shop(postgres):
+    with Shop(postgres) as target:
+        yield target
+
+
+@pytest.fixture
+def remote():
+    with Remote() as target:
+        yield target
+
+
+@pytest.fixture
+def api():
+    with Api() as target:
+        yield target
+
+
+@pytest.fixture
+def upstream():
+    with Upstream() as target:
+        yield target

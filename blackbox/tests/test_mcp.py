@@ -1,24 +1,12 @@
 import asyncio
-from contextlib import asynccontextmanager
 
-import httpx2
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
 
 from blackbox.harness.agent import email
+from blackbox.harness.mcp_client import connect, list_tools
 
 STRICT_KEYWORDS = {"type", "description", "enum", "properties", "required", "additionalProperties", "items", "anyOf"}
 STRICT_TYPES = {"string", "number", "integer", "boolean", "object", "array", "null"}
-
-
-@asynccontextmanager
-async def connect(agent, mode="auto"):
-    async with (
-        httpx2.AsyncClient(headers=agent.headers, timeout=60) as http,
-        Client(streamable_http_client(f"{agent.url}/mcp", http_client=http), mode=mode) as client,
-    ):
-        yield client
 
 
 @pytest.mark.parametrize(("mode", "is_stateless"), [("auto", True), ("legacy", False)])
@@ -61,14 +49,14 @@ def assert_strict(schema, path, depth=1):
         assert_strict(schema["items"], f"{path}[]", depth + 1)
 
 
-def test_every_tool_schema_obeys_strict_mode(agent):
-    async def list_tools():
-        async with connect(agent) as client:
-            return (await client.list_tools()).tools
+def test_every_tool_schema_of_our_own_obeys_strict_mode(desk, shop, remote, api, upstream):
+    for target in (shop, remote, api, upstream):
+        desk.connect(target)
 
-    tools = asyncio.run(list_tools())
+    # An upstream's tool carries the upstream's schema.
+    tools = [tool for tool in list_tools(desk.agent) if not tool.name.startswith(f"{upstream.name}__")]
 
-    assert {"propose_email", "get_proposal", "wait_for_proposal", "cancel_proposal"} <= {tool.name for tool in tools}
+    assert {"propose_email", "get_proposal", "wait_for_proposal", "cancel_proposal"} < {tool.name for tool in tools}
     for tool in tools:
         assert tool.input_schema["type"] == "object"
         assert_strict(tool.input_schema, tool.name)
