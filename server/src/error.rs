@@ -27,7 +27,7 @@ pub enum Error {
     TooMany { message: String, retry_after: Duration },
     #[error("{0}")]
     Upstream(String),
-    #[error("The server is overloaded. Nothing was changed. Try again in a moment.")]
+    #[error("The server cannot take this just now. Nothing was changed. Try again in a moment.")]
     Busy,
     #[error("The database is not answering, so it is not known whether this took effect. Look again shortly.")]
     Unavailable,

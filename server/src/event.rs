@@ -68,6 +68,8 @@ pub struct Entry {
     pub event: Event,
     pub words: Option<String>,
     pub result: Option<Value>,
+    /// Its proposal has been erased, so no more words are kept about it.
+    pub(crate) is_mute: bool,
 }
 
 impl Entry {
@@ -79,9 +81,13 @@ impl Entry {
         self
     }
 
+    pub(crate) fn under_policy(&mut self, authority: &Authority) -> &mut Self {
+        self.with("policy_version", authority.policy_version).with("policy_sha256", authority.policy_sha256)
+    }
+
     pub(crate) fn saying(&mut self, words: &str) -> &mut Self {
         // PostgreSQL's text cannot hold NUL, and a provider's words may.
-        self.words = Some(words.trim().replace('\0', "\u{fffd}")).filter(|words| !words.is_empty());
+        self.words = Some(words.trim().replace('\0', "\u{fffd}")).filter(|words| !words.is_empty() && !self.is_mute);
         self
     }
 }

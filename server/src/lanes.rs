@@ -13,7 +13,8 @@ const LARGEST_BATCH: usize = 256;
 const LONGEST_QUEUE: usize = 2048;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(30);
 
-type Waiting<I, O> = Vec<(I, oneshot::Sender<Result<O>>)>;
+type Reply<O> = oneshot::Sender<Result<O>>;
+type Waiting<I, O> = Vec<(I, Reply<O>)>;
 
 /// One queue for each key. A key has an entry exactly while a task is draining it.
 pub struct Lanes<K, I, O>(Arc<Mutex<HashMap<K, Waiting<I, O>>>>);
@@ -62,7 +63,7 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
         answer.await.unwrap_or(Err(Error::Internal))
     }
 
-    fn next_batch(&self, key: K) -> Option<(Vec<I>, Vec<oneshot::Sender<Result<O>>>)> {
+    fn next_batch(&self, key: K) -> Option<(Vec<I>, Vec<Reply<O>>)> {
         let mut lanes = self.0.lock();
         match lanes.get_mut(&key).filter(|waiting| !waiting.is_empty()) {
             Some(waiting) => Some(waiting.drain(..waiting.len().min(LARGEST_BATCH)).unzip()),

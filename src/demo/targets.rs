@@ -78,7 +78,7 @@ pub async fn start(gateway: &Gateway, admin: &Admin, folder: &Path) -> Result<Pr
     .await?;
 
     match repository(&folder.join("docs")) {
-        Ok(url) => drop(connect("docs", "git", url, "notes/", None).await?),
+        Ok(url) => _ = connect("docs", "git", url, "notes/", None).await?,
         Err(error) => eprintln!("The demo has no release to show, because git failed: {error}"),
     }
     Ok(database)

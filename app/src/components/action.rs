@@ -59,7 +59,7 @@ pub fn preview(review: &Review, member: &Member) -> AnyView {
         Some(Action::Email(mail)) => email::preview(mail, review, member),
         Some(Action::Operation(found)) => operation::preview(found, &stored.case),
         None if stored.case.is_erased => {
-            banner(Tone::Plain, "Its content has been erased.", "The record of who decided what is below.")
+            banner(Tone::Plain, "Its content has been erased.", "The timeline keeps who decided what.")
         }
         None => banner(
             Tone::Bad,

@@ -1,6 +1,11 @@
 //! What Countersign itself has checked.
 
-use countersign_domain::{counted, status::ReasonCode, verdict};
+use countersign_domain::{
+    counted,
+    policy::Decision,
+    status::{ReasonCode, Status},
+    verdict,
+};
 use countersign_server::{auth::Member, gateway::Review};
 use leptos::prelude::*;
 use uuid::Uuid;
@@ -47,7 +52,8 @@ pub fn checks(review: &Review, member: &Member, viewers: &[Uuid]) -> AnyView {
         [] => format!("policy version {}", tenant.policy_version),
         rules => format!("the rule “{}” in policy version {}", rules.join("” and “"), tenant.policy_version),
     };
-    let is_met = ruling.is_met_by(&approvers) || case.votes.iter().any(|vote| vote.member.is_none());
+    let is_met =
+        ruling.is_met_by(&approvers) || (case.state.status == Status::Approved && ruling.decision == Decision::Allow);
     lines.push((if is_met { Mark::Holds } else { Mark::Open }, format!("{}, by {source}", ruling.summary())));
     if !is_met && !approvers.is_empty() {
         let from_groups = ruling

@@ -123,7 +123,10 @@ impl Bar<'_> {
         } else {
             format!("You have {} to undo.", time::span(window))
         };
-        view! { <p class="quiet">{format!("{undo} {}", self.words().lasting)}</p> }.into_any()
+        let passkey = self.review.ruling.needs_passkey.then(
+            || view! { " Approving needs a passkey, which you add under "<a href="/account">"Your account"</a>"." },
+        );
+        view! { <p class="quiet">{format!("{undo} {}", self.words().lasting)}{passkey}</p> }.into_any()
     }
 
     fn undo(&self) -> AnyView {

@@ -18,6 +18,17 @@ pub fn action<F: ServerFn>(fields: &[(&str, String)], label: impl Into<String>, 
     view! { <form method="post" action=F::PATH class="inline">{fields}<button class=class>{label.into()}</button></form> }.into_any()
 }
 
+/// The same, for what cannot be undone.
+pub fn grave_action<F: ServerFn>(fields: &[(&str, String)], label: &'static str) -> AnyView {
+    let fields: Vec<_> = fields.iter().map(|(name, value)| hidden(name, value)).collect();
+    view! { <form method="post" action=F::PATH class="grave">{fields}{understood()}<button class="danger">{label}</button></form> }.into_any()
+}
+
+pub fn understood() -> AnyView {
+    view! { <label class="tick"><input type="checkbox" required />"I understand that this cannot be undone"</label> }
+        .into_any()
+}
+
 /// The only `<textarea>` there may be: Leptos does not escape a text area's children.
 #[component]
 pub fn TextArea(#[prop(into)] name: String, #[prop(into)] value: String, rows: usize) -> impl IntoView {
@@ -101,14 +112,13 @@ impl Form {
         control: impl FnOnce(String, Option<String>, Option<&'static str>) -> AnyView,
     ) -> AnyView {
         let (id, fault) = (format!("{}-{field}", self.id), self.fault(field));
-        let note = fault.clone().or(Some(hint.to_owned()).filter(|hint| !hint.is_empty()));
-        let note_id = note.as_ref().map(|_| format!("{id}-note"));
-        let class = if fault.is_some() { "fault" } else { "quiet" };
+        let note_id = (fault.is_some() || !hint.is_empty()).then(|| format!("{id}-note"));
+        let hint = (!hint.is_empty()).then(|| view! { <p class="quiet">{hint.to_owned()}</p> });
         view! {
             <div class="field">
                 <label for=id.clone()>{label.to_owned()}</label>
-                {control(id, note_id.clone(), fault.map(|_| "true"))}
-                {note.map(|note| view! { <p id=note_id class=class>{note}</p> })}
+                {control(id, note_id.clone(), fault.as_ref().map(|_| "true"))}
+                <div id=note_id>{fault.map(|fault| view! { <p class="fault">{fault}</p> })}{hint}</div>
             </div>
         }
         .into_any()

@@ -15,6 +15,12 @@ pub fn at(time: Timestamp) -> AnyView {
         .into_any()
 }
 
+/// To the second, and always in UTC.
+pub fn exactly(time: Timestamp) -> AnyView {
+    let written = time.to_rfc3339();
+    view! { <time datetime=written.clone()>{format!("{} {} UTC", &written[..10], &written[11..19])}</time> }.into_any()
+}
+
 /// ", starts in 7 s", which a script counts down.
 pub fn countdown(due: Timestamp) -> AnyView {
     let seconds = (due - now()).num_seconds();

@@ -32,7 +32,7 @@ pub async fn render(viewer: &Viewer, form: &Form, notice: AnyView) -> Answer {
         .collect();
     let list = (!rows.is_empty()).then(|| table("Passkeys", headings(&["Name", "Added", "Action"]), rows));
     let adding = view! {
-        {list}
+        <div class="stacking">{list}</div>
         <form method="post" action=AddPasskey::PATH class="part" data-passkey="add">
             {Form::new("passkey", ()).input("name", "Name of the new passkey", "A passkey signs you in, and some rules ask for one to approve.")}
             {passkey_fields()}<button>"Add a passkey"</button>
@@ -51,7 +51,7 @@ pub async fn render(viewer: &Viewer, form: &Form, notice: AnyView) -> Answer {
     let roles = grant.roles.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
     let body = view! {
         <h1>"Your account"</h1>
-        <p class="quiet">{format!("{}, {roles} in {}. Each tenant has its own password and passkeys.", grant.email, viewer.member.tenant.slug)}</p>
+        <p class="quiet">{format!("{}, {roles} in {}. Each team has its own password and passkeys.", grant.email, viewer.member.tenant.slug)}</p>
         {notice}{card("Passkeys", (), adding)}{card("Password", "Changing it signs you out elsewhere", password)}
     };
     Ok(viewer.show(Page::new("Your account", Section::Other, body)).await?.with_status(form.status()))

@@ -86,7 +86,7 @@ pub async fn page(viewer: Viewer, Query(search): Query<Search>) -> Answer {
                 <form method="post" action=ExportTrail::PATH><button>"Download the signed trail"</button></form>
             </div>
         </div>
-        <p class="quiet">"Public key: "<code>{viewer.gateway().audit_key().await?}</code></p>
+        <p class="quiet">"Check a download with "<code>{format!("countersign audit verify FILE --public-key {}", viewer.gateway().audit_key().await?)}</code></p>
         <form class="filters" action="/audit" aria-label="Filters">
             {form.select("subject", "About", any_of("Anything", SUBJECTS))}
             {form.select("actor", "By", any_of("Anyone", actors.into_iter().chain(["operator", "policy", "system"].map(String::from))))}
@@ -106,6 +106,17 @@ pub fn details(event: &Event) -> String {
     event.detail.iter().map(pair).collect::<Vec<_>>().join("; ")
 }
 
+/// The proposal and the details, with each hash and id cut to its end. The downloads keep them whole.
+fn shortened(event: &Event) -> String {
+    let whole = event.proposal.map(|id| format!("proposal: {id}; ")).unwrap_or_default() + &details(event);
+    let short = |word: &str| {
+        let is_hex =
+            word.len() > 32 && word.trim_end_matches([';', ' ']).chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        if is_hex { format!("…{}", &word[word.trim_end_matches([';', ' ']).len() - 8..]) } else { word.to_owned() }
+    };
+    whole.trim_end_matches([';', ' ']).split_inclusive(' ').map(short).collect()
+}
+
 fn row(event: Result<Event, Uuid>) -> Vec<AnyView> {
     match event {
         Ok(event) => {
@@ -114,10 +125,10 @@ fn row(event: Result<Event, Uuid>) -> Vec<AnyView> {
                 |id| view! { <a href=format!("/proposals/{id}")>{event.kind.clone()}</a> }.into_any(),
             );
             vec![
-                time::at(event.at),
+                time::exactly(event.at),
                 kind,
                 event.actor_name().to_owned().into_any(),
-                view! { <span class="quiet details">{text::plain(&details(&event))}</span> }.into_any(),
+                view! { <span class="quiet details">{text::plain(&shortened(&event))}</span> }.into_any(),
             ]
         }
         Err(id) => vec![

@@ -50,8 +50,9 @@ pub async fn join_form(visitor: &Visitor, token: &str, form: &Form) -> Answer {
     let (tenant, email) = visitor.gateway().link_holder(token).await?;
     let body = view! {
         <h1>"Choose your password"</h1>
-        <p>"You will sign in to "<b>{tenant}</b>" as "<b>{email}</b>"."</p>
+        <p>"You will sign in to "<b>{tenant}</b>" as "<b>{email.clone()}</b>"."</p>
         <form method="post" action=Join::PATH>
+            <input type="email" autocomplete="username" value=email hidden readonly />
             {hidden("token", token)}{form.problem()}
             {form.typed_input("password", "Password", PASSWORD_HINT, "password", "new-password")}
             <button class="primary">"Save and sign in"</button>

@@ -21,6 +21,7 @@ pub struct Authority {
     pub paused: bool,
     pub policy: Policy,
     pub policy_version: i32,
+    pub policy_sha256: crate::digest::Digest,
     pub grants: BTreeMap<Uuid, Grant>,
     pub agents: BTreeMap<Uuid, AgentGrant>,
     pub connections: BTreeMap<Uuid, Connection>,

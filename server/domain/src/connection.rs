@@ -24,6 +24,7 @@ pub struct Connection {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "a tenant has few, and they are never moved about")]
 pub enum Settings {
     Sender(Sender),
     Service(Service),

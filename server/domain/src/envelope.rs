@@ -54,6 +54,8 @@ pub struct Envelope {
     pub amount: Option<Decimal>,
     #[serde(skip_serializing_if = "is_default")]
     pub currency: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_unclear_amount: bool,
     /// The server read the target's state, and the action runs only against that state.
     #[serde(skip_serializing_if = "is_default")]
     pub is_bound_to_target: bool,

@@ -82,7 +82,7 @@ pub fn settle(state: &State, ticket: Ticket, outcome: Outcome) -> Option<Settlem
         && state.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::WorkerLost);
     match outcome {
         // That it happened is true however late it is heard.
-        Outcome::Done(result) => (state.status != Status::Succeeded).then(|| Settlement {
+        Outcome::Done(result) => (state.status != Status::Succeeded).then_some(Settlement {
             status: Status::Succeeded,
             reason: None,
             result: Some(result),

@@ -27,6 +27,7 @@ pub enum Status {
     Held,
     Succeeded,
     Failed,
+    /// Reserved for an action in several steps. Each kind so far is atomic.
     Partial,
     Unknown,
     Rejected,
@@ -93,27 +94,27 @@ impl ReasonCode {
     /// What the code means, for when nobody has put it in their own words.
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::DoNotSend => "A reviewer decided that this must not be sent.",
+            Self::DoNotSend => "A reviewer decided that this must not go ahead.",
             Self::ChangesRequested => "A reviewer asked for changes.",
             Self::DeniedByPolicy => "The tenant's policy does not permit this.",
-            Self::CancelledByAgent => "The agent cancelled it before it started. Nothing was sent.",
-            Self::CancelledByAdmin => "An admin cancelled it before it started. Nothing was sent.",
-            Self::TimeRanOut => "It expired before it was sent.",
+            Self::CancelledByAgent => "The agent cancelled it before it started.",
+            Self::CancelledByAdmin => "An admin cancelled it before it started.",
+            Self::TimeRanOut => "It expired before it started.",
             Self::Replaced => "A newer version replaced it.",
             Self::ApproverRevoked => "Someone who approved it has since lost the right to approve.",
             Self::AgentRevoked => "The agent that proposed it has been revoked, or may no longer do this.",
             Self::TargetChanged => "Its target has changed since it was written.",
-            Self::ConnectionChanged => "Its sender has been changed or removed since it was written.",
+            Self::ConnectionChanged => "Its sender or connection has been changed or removed since it was written.",
             Self::PolicyChanged => "The policy has changed since it was proposed.",
             Self::ApprovalLapsed => "Its approval grew too old before it could start, so it needs a new one.",
             Self::PayloadMismatch => "The stored record is not the one that was proposed and approved.",
             Self::ProviderRefused => "The provider refused it.",
             Self::ProviderUnavailable => "The provider did not take it. It will be tried again.",
-            Self::NoAnswer => "The provider never answered, so it may have been sent.",
-            Self::WorkerLost => "The server stopped while sending, so it may have been sent.",
-            Self::DatabaseRestored => "The database was restored from a backup. This may have been sent since.",
-            Self::ConfirmedSent => "A person checked, and found that it was sent.",
-            Self::ConfirmedNotSent => "A person checked, and found that it was not sent.",
+            Self::NoAnswer => "The provider never answered, so it may have gone through.",
+            Self::WorkerLost => "The server stopped in the middle of it, so it may have gone through.",
+            Self::DatabaseRestored => "The database was restored from a backup. This may have run since.",
+            Self::ConfirmedSent => "A person checked, and found that it went through.",
+            Self::ConfirmedNotSent => "A person checked, and found that it did not go through.",
         }
     }
 }

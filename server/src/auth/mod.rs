@@ -29,10 +29,10 @@ pub struct Agent {
 
 /// A signed-in person, in one tenant.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Member {
     pub tenant: Arc<Tenant>,
     pub id: Uuid,
+    signed_in_at: countersign_domain::Timestamp,
 }
 
 /// Someone who may change a tenant's settings: a signed-in admin, or the operator at the command line.

@@ -74,7 +74,7 @@ impl Gateway {
 
     /// Returns the provider's address to send the browser to.
     pub async fn begin_single_sign_on(&self, session: &Session, slug: &str, next: String) -> Result<String> {
-        let unknown = || Error::invalid("tenant", "No tenant of that name has single sign-on.");
+        let unknown = || Error::invalid("tenant", "No team of that name has single sign-on.");
         let slug = crate::gateway::plain_name("tenant", slug).map_err(|_| unknown())?;
         let id = store::tenants::id_of(&mut *self.store.db().await?, &slug).await?;
         let tenant = self.tenant(id.ok_or_else(unknown)?).await?;

@@ -16,6 +16,7 @@ use crate::{
 };
 
 const MOST_PASSKEYS: usize = 20;
+const FRESH_SIGN_IN: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 enum Ceremony {
@@ -74,6 +75,12 @@ impl Gateway {
     }
 
     pub async fn begin_adding_passkey(&self, member: &Member) -> Result<Challenge> {
+        // Otherwise a stolen cookie could add a passkey, and with it pass a rule that asks for one.
+        if member.signed_in_at + FRESH_SIGN_IN < countersign_domain::Timestamp::from(std::time::SystemTime::now()) {
+            return Err(Error::conflict(
+                "Sign out and in again first: a passkey can be added within 10 minutes of signing in.",
+            ));
+        }
         let known: Vec<_> =
             self.passkeys(member).await?.iter().map(|stored| stored.passkey.cred_id().clone()).collect();
         if known.len() >= MOST_PASSKEYS {

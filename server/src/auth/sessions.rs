@@ -1,6 +1,9 @@
 //! Sign-ins, kept by tower-sessions in PostgreSQL under the hash of their cookie.
 
-use std::{fmt, time::Duration};
+use std::{
+    fmt,
+    time::{Duration, SystemTime},
+};
 
 use countersign_domain::{Timestamp, authority::Grant, digest::Digest};
 use serde::{Deserialize, Serialize};
@@ -28,6 +31,7 @@ struct Seat {
     tenant: Uuid,
     member: Uuid,
     epoch: i32,
+    since: Timestamp,
 }
 
 /// Proof that someone has shown their right to some memberships.
@@ -38,7 +42,10 @@ pub struct SignIn {
 
 impl SignIn {
     pub(super) fn to_one(tenant: Uuid, grant: &Grant, method: &'static str) -> Self {
-        Self { seats: vec![Seat { tenant, member: grant.id, epoch: grant.epoch }], method }
+        Self {
+            seats: vec![Seat { tenant, member: grant.id, epoch: grant.epoch, since: SystemTime::now().into() }],
+            method,
+        }
     }
 
     pub(super) fn covers(&self, member: &Member) -> bool {
@@ -48,7 +55,12 @@ impl SignIn {
     pub(super) fn to(logins: Vec<Login>, method: &'static str) -> Option<Self> {
         let seats: Vec<_> = logins
             .into_iter()
-            .map(|login| Seat { tenant: login.tenant_id, member: login.id, epoch: login.epoch })
+            .map(|login| Seat {
+                tenant: login.tenant_id,
+                member: login.id,
+                epoch: login.epoch,
+                since: SystemTime::now().into(),
+            })
             .collect();
         (!seats.is_empty()).then_some(Self { seats, method })
     }
@@ -86,7 +98,12 @@ impl Gateway {
         }
         for held in self.memberships(session).await? {
             if held.grant().email == email && seats.iter().all(|seat| seat.tenant != held.tenant.tenant) {
-                seats.push(Seat { tenant: held.tenant.tenant, member: held.id, epoch: held.grant().epoch });
+                seats.push(Seat {
+                    tenant: held.tenant.tenant,
+                    member: held.id,
+                    epoch: held.grant().epoch,
+                    since: held.signed_in_at,
+                });
             }
         }
         session.clear().await;
@@ -127,7 +144,7 @@ impl Gateway {
     async fn seated(&self, seat: Seat) -> Result<Option<Member>> {
         let tenant = self.tenant(seat.tenant).await?;
         let is_valid = tenant.seated(seat.member, seat.epoch).is_some();
-        Ok(is_valid.then_some(Member { tenant, id: seat.member }))
+        Ok(is_valid.then_some(Member { tenant, id: seat.member, signed_in_at: seat.since }))
     }
 }
 
@@ -154,7 +171,7 @@ impl SessionStore for Sessions {
         // One that only carries a sign-in under way is short-lived, since anyone can make those.
         let lifetime = if record.data.contains_key(KEY) { LIFETIME } else { Duration::from_secs(900) };
         let (mut db, expires_at) =
-            (self.0.store.db().await.map_err(backend)?, Timestamp::from(std::time::SystemTime::now() + lifetime));
+            (self.0.store.db().await.map_err(backend)?, Timestamp::from(SystemTime::now() + lifetime));
         store::sessions::insert(&mut db, hash(&record.id), &to_json(&record.data), expires_at).await.map_err(backend)
     }
 
@@ -179,7 +196,7 @@ impl SessionStore for Sessions {
             },
         );
         let data = data.await.map_err(backend)?.and_then(|data| serde_json::from_str(&data).ok());
-        Ok(data.map(|data| Record { id: *id, data, expiry_date: (std::time::SystemTime::now() + LIFETIME).into() }))
+        Ok(data.map(|data| Record { id: *id, data, expiry_date: (SystemTime::now() + LIFETIME).into() }))
     }
 
     async fn delete(&self, id: &Id) -> session_store::Result<()> {

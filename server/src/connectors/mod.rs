@@ -10,7 +10,11 @@ mod resend;
 mod services;
 mod smtp;
 
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use countersign_domain::{
     Timestamp,
@@ -27,6 +31,7 @@ pub use postgres::split_url as split_database_url;
 use secrecy::SecretString;
 use services::LARGEST_ANSWER;
 pub use services::{Reach, Trouble, Witness};
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use crate::{
@@ -41,6 +46,7 @@ pub struct Connectors {
     idle_relays: smtp::Idle,
     tokens: oauth::Tokens,
     sessions: mcp::Sessions,
+    target_turns: parking_lot::Mutex<HashMap<Uuid, Arc<Semaphore>>>,
 }
 
 /// A sender with its secret.
@@ -82,6 +88,7 @@ impl Connectors {
             idle_relays: smtp::Idle::default(),
             tokens: oauth::Tokens::default(),
             sessions: mcp::Sessions::default(),
+            target_turns: Default::default(),
         }
     }
 

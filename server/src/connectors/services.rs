@@ -11,6 +11,7 @@ use countersign_domain::{
 use futures_util::future::BoxFuture;
 use secrecy::SecretString;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::{Connectors, guard::Unreachable};
@@ -20,6 +21,9 @@ use crate::{Error, claimed::Claimed};
 pub const LARGEST_ANSWER: usize = 1 << 20;
 /// An agent is waiting for these.
 const LONGEST_READ: Duration = Duration::from_secs(45);
+
+/// For each connection. Each read of a database or a remote opens a connection to it, and can hold 25 MB.
+const READS_AT_ONCE: usize = 4;
 
 /// A service with its secret.
 #[derive(Clone, Copy)]
@@ -92,7 +96,14 @@ impl From<Trouble> for Error {
 impl Connectors {
     /// Reads the target. `deleted` holds the rows that a restore is about.
     pub async fn prepare(&self, reach: Reach<'_>, intent: Intent, deleted: Vec<Rows>) -> Result<Change, Trouble> {
+        let turns = self
+            .target_turns
+            .lock()
+            .entry(reach.identity.0)
+            .or_insert_with(|| Semaphore::new(READS_AT_ONCE).into())
+            .clone();
         let read = async {
+            let _turn = turns.acquire().await;
             match intent {
                 Intent::Commit(asked) => self.read_remote(reach, &asked).await.map(|base| Change::Commit(asked, base)),
                 Intent::Http(call) => self.read_api(reach, &call).await.map(|found| Change::Http(call, found)),

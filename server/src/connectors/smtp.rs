@@ -24,9 +24,12 @@ use super::{Account, Connectors, Mail, guard::CONNECT_TIMEOUT};
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const WRITE_SIZE: usize = 64 << 10;
 
-/// Open connections by sender and version, each with the time of its last use.
+/// An open connection, and the time of its last use.
+type Kept = (AsyncSmtpConnection, Instant);
+
+/// By sender and version.
 #[derive(Default)]
-pub struct Idle(Mutex<HashMap<(Uuid, i32), Vec<(AsyncSmtpConnection, Instant)>>>);
+pub struct Idle(Mutex<HashMap<(Uuid, i32), Vec<Kept>>>);
 
 fn words_of(response: &Response) -> String {
     excerpt(&format!("{} {}", response.code(), response.message().collect::<Vec<_>>().join(" ")), 1000)
@@ -34,7 +37,7 @@ fn words_of(response: &Response) -> String {
 
 /// A failure before the message's final dot: whatever it was, the mail has not been accepted.
 fn not_sent(step: &str, error: &smtp::Error) -> Outcome {
-    let words = excerpt(&format!("{step}: {error}"), 1000);
+    let words = excerpt(&format!("{step}: {}", error.to_string().trim_start_matches("internal client error: ")), 1000);
     if error.is_permanent() { Outcome::Refused(words) } else { Outcome::not_now(words) }
 }
 
@@ -139,7 +142,11 @@ impl Connectors {
             AsyncSmtpConnection::connect_tokio1(addresses.as_slice(), Some(CONNECT_TIMEOUT), &hello, implicit, None);
         let mut relay = self.step("Connecting failed", connecting).await?;
         if settings.tls == Tls::Starttls {
-            self.step("STARTTLS failed", relay.starttls(tls()?, &hello)).await?;
+            self.step(
+                "STARTTLS failed (a relay that speaks TLS at once needs smtps://)",
+                relay.starttls(tls()?, &hello),
+            )
+            .await?;
         }
         let Some(secret) = account.secret else { return Ok(relay) };
         let (mechanisms, proof) = match &settings.oauth {

@@ -252,6 +252,10 @@ impl Work<'_> {
         let fresh = verdict::check_digest(case, case.proposal.payload_sha256)
             .and_then(|()| verdict::check_fresh(case, &tenant, ruling));
         fresh.map_err(|reason| Error::Conflict { message: reason.message, status: Some(status) })?;
+        let ends_first = || {
+            Error::conflict("It would expire before its time to undo has passed. Let it expire, then propose it again.")
+        };
+        require(self.now + ruling.undo_window < case.proposal.expires_at, ends_first)?;
         match verdict::may_approve(case, &tenant, ruling, grant) {
             Err(Bar::AlreadyApproved) => return Ok(()),
             verdict => verdict?,
@@ -274,7 +278,7 @@ impl Work<'_> {
             .with("roles", grant.roles.iter().map(Role::to_string).collect::<Vec<_>>())
             .with("groups", &grant.groups)
             .with("passkey", has_passkey.then_some(true))
-            .with("policy_version", tenant.policy_version)
+            .under_policy(&tenant)
             .with("waited_seconds", (now - case.proposal.created_at).num_seconds())
             .with("read_seconds", read_for);
         case.state.due_at = is_enough.then(|| now + ruling.undo_window);

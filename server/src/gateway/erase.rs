@@ -172,19 +172,24 @@ impl Gateway {
     }
 
     pub(crate) async fn apply_retention(&self) -> Result<()> {
-        let tenants = store::tenants::with_retention(&mut *self.store.db().await?).await?;
-        for id in tenants {
-            let mut after = Uuid::nil();
-            // Read again for each batch, so that an admin who lengthens the time stops the erasing.
-            while let admin = Admin::system(self.tenant(id).await?)
-                && let Some(days) = admin.tenant.preferences.retention_days
-            {
-                let before = store::first_id_at((SystemTime::now() - Duration::from_hours(24) * days).into());
-                let ids = store::erasure::with_content(&mut *self.store.db().await?, id, after, before, BATCH).await?;
-                let Some(&last) = ids.last() else { break };
-                self.erase(&admin, &ids, false, &mut Erasure::default()).await?;
-                after = last;
-            }
+        let (tenants, mut outcome) = (store::tenants::with_retention(&mut *self.store.db().await?).await?, Ok(()));
+        for tenant in tenants {
+            outcome = outcome.and(self.erase_old(tenant).await);
+        }
+        outcome
+    }
+
+    async fn erase_old(&self, tenant: Uuid) -> Result<()> {
+        let mut after = Uuid::nil();
+        // Read again for each batch, so that an admin who lengthens the time stops the erasing.
+        while let admin = Admin::system(self.tenant(tenant).await?)
+            && let Some(days) = admin.tenant.preferences.retention_days
+        {
+            let before = store::first_id_at((SystemTime::now() - Duration::from_hours(24) * days).into());
+            let ids = store::erasure::with_content(&mut *self.store.db().await?, tenant, after, before, BATCH).await?;
+            let Some(&last) = ids.last() else { break };
+            self.erase(&admin, &ids, false, &mut Erasure::default()).await?;
+            after = last;
         }
         Ok(())
     }

@@ -85,7 +85,7 @@ impl Work<'_> {
             _ => Ending::NotDone,
         };
         let entry = self.shift(case, settled.status, settled.reason, Actor::System);
-        entry.result = settled.result.filter(|_| !case.is_erased);
+        entry.result = settled.result;
         if let Some(reply) = entry.result.as_ref().and_then(|result| result["reply"].as_str()).map(str::to_owned) {
             entry.saying(&reply);
         }

@@ -158,8 +158,17 @@ impl Gateway {
 
     pub async fn payload(&self, agent: &Agent, id: Uuid) -> Result<Vec<u8>> {
         self.proposal(agent, id).await?;
-        let mut payloads = store::chunks::load(&mut *self.store.db().await?, agent.tenant.tenant, &[id]).await?;
-        payloads.remove(&id).ok_or_else(|| Error::NotFound("This proposal's content has been erased.".to_owned()))
+        let (case, payload, _) = self.stored_bytes(&agent.tenant, id).await?;
+        // Otherwise proposing a deletion, and cancelling it, would be a way to read any table without review.
+        if case.envelope.is_bound_to_target {
+            return Err(Error::Forbidden(
+                "This payload holds what the server read from the target, which only reviewers see. Read /arguments."
+                    .to_owned(),
+            ));
+        }
+        Some(payload)
+            .filter(|_| !case.is_erased)
+            .ok_or_else(|| Error::NotFound("This proposal's content has been erased.".to_owned()))
     }
 
     /// The action as it is stored, read back from its bytes.

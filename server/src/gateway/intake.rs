@@ -314,19 +314,19 @@ impl<'a> Intake<'a> {
     }
 
     async fn apply(&mut self, case: &mut Case, ruling: &Ruling) -> Result<()> {
-        let version = self.work.tenant.policy_version;
+        let tenant = self.work.tenant.clone();
         if ruling.decision == Decision::Deny {
             let reason = Reason::new(ReasonCode::DeniedByPolicy, ruling.denial());
             self.work
                 .shift(case, Status::Denied, Some(reason), Actor::Policy)
                 .with("rules", &ruling.rules)
-                .with("policy_version", version);
+                .under_policy(&tenant);
         } else if ruling.decision == Decision::Allow && self.take_allowance(ruling).await? {
             self.work.vote(case, None, false);
             self.work
                 .shift(case, Status::Approved, None, Actor::Policy)
                 .with("rules", &ruling.rules)
-                .with("policy_version", version);
+                .under_policy(&tenant);
             case.state.due_at = Some(self.work.now + ruling.undo_window);
         }
         self.work.save(case);
@@ -338,12 +338,9 @@ impl<'a> Intake<'a> {
             |words| (Status::Failed, Some(Reason::new(ReasonCode::ProviderRefused, words))),
             |_| (Status::Succeeded, None),
         );
-        let version = self.work.tenant.policy_version;
-        self.work
-            .shift(case, status, reason, Actor::Policy)
-            .with("read", true)
-            .with("policy_version", version)
-            .result = answer.clone().ok();
+        let tenant = self.work.tenant.clone();
+        self.work.shift(case, status, reason, Actor::Policy).with("read", true).under_policy(&tenant).result =
+            answer.clone().ok();
         (case.state.result, case.state.needs_checking) = (answer.ok(), false);
         self.work.save(case);
     }

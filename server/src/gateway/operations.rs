@@ -17,6 +17,16 @@ use super::Gateway;
 use crate::{Error, Result, auth::Agent, connectors::Reach, tenant::Tenant};
 
 impl Gateway {
+    /// Every request that may make the server read a target counts, whether or not it is then stored.
+    pub(super) fn count_read(&self, agent: &Agent) -> Result<()> {
+        let rate = agent.tenant.policy.reads_per_minute;
+        let taken = self.read_quotas.lock().entry(agent.id).or_default().take(rate, MINUTE, SystemTime::now().into());
+        taken.map_err(|retry_after| Error::TooMany {
+            message: format!("This agent may reach its connections {rate} times a minute."),
+            retry_after,
+        })
+    }
+
     pub(super) async fn draft_operation(
         &self,
         tenant: &Tenant,
@@ -79,12 +89,6 @@ impl Gateway {
         if ruling.decision != Decision::Allow || !ruling.caps.is_empty() {
             return Ok(None);
         }
-        let rate = tenant.policy.reads_per_minute;
-        let taken = self.read_quotas.lock().entry(agent.id).or_default().take(rate, MINUTE, now);
-        taken.map_err(|retry_after| Error::TooMany {
-            message: format!("This agent may make {rate} reads a minute."),
-            retry_after,
-        })?;
         let (Some(Action::Operation(operation)), Some(connection)) =
             (Action::thaw(draft.kind, &draft.envelope, &draft.payload), tenant.connections.get(&draft.connection))
         else {

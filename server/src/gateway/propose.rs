@@ -124,6 +124,7 @@ impl Gateway {
                         return twin.repeated_by(intent.fingerprint(connection, &terms)).map(Prepared::Repeat);
                     }
                 }
+                self.count_read(agent)?;
                 self.draft_operation(&tenant, connection, intent, terms).await
             }
         };

@@ -23,12 +23,12 @@ impl Work<'_> {
     /// `claiming` holds the jobs of this same transaction, whose states are not written yet.
     pub(super) async fn reserve(&mut self, case: &Case, claiming: &[Job]) -> Result<Reservation> {
         let (proposal, tenant) = (&case.proposal, self.id());
-        let (key, revision) = match &proposal.target {
+        let key = match &proposal.target {
             _ if proposal.kind == Kind::EmailSend || case.envelope.is_read() => return Ok(Reservation::Taken),
-            Some(target) => (store::targets::key(&target.id), Some(Digest::of(&target.revision))),
+            Some(target) => Digest::of_fields([&target.id, &target.revision]),
             None if proposal.kind == Kind::HttpRequest && case.envelope.is_bound_to_target => {
                 store::take_turn(&mut self.db, proposal.connection).await?;
-                (Digest::of_fields([proposal.connection.to_string(), case.envelope.resources.concat()]), None)
+                Digest::of_fields([proposal.connection.to_string() + &case.envelope.resources.concat()])
             }
             None => return Ok(Reservation::Taken),
         };
@@ -39,18 +39,14 @@ impl Work<'_> {
             if holder.status == Status::Executing || claiming.iter().any(|job| job.proposal == holder.proposal) {
                 return Ok(Reservation::Busy);
             }
-            if revision.is_some()
-                && holder.revision == revision
-                && !holder.status.ended_without_running()
-                && !holder.status.is_waiting()
-            {
+            if proposal.target.is_some() && !holder.status.ended_without_running() && !holder.status.is_waiting() {
                 return Ok(Reservation::Spent(Reason::new(
                     ReasonCode::TargetChanged,
                     format!("Proposal {} has run against this revision of the target.", holder.proposal),
                 )));
             }
         }
-        store::reservations::take(&mut self.db, tenant, key, proposal.id, revision).await?;
+        store::reservations::take(&mut self.db, tenant, key, proposal.id).await?;
         Ok(Reservation::Taken)
     }
 }

@@ -32,7 +32,8 @@ impl Gateway {
         store::installation::add_key_generation(&mut *self.store.db().await?, generation, fingerprint).await?;
         let tenants = store::tenants::all(&mut *self.store.db().await?).await?;
         for tenant in tenants {
-            self.seal(tenant).await?;
+            // Sealing first keeps the gate closed only briefly. A chain that has been tampered with stays as it is.
+            let _ = self.seal(tenant).await;
             self.rotate_tenant(tenant, generation).await?;
         }
         Ok(generation)
@@ -42,14 +43,16 @@ impl Gateway {
         let mut work = self.work(id, Gate::Exclusive, &[]).await?;
         let (old, mut refused) = (work.tenant.clone(), Vec::new());
         store::take_turn(&mut work.db, seal::chain_lock(id)).await?;
-        while let round = seal::seal_some(&mut work.db, &old).await?
+        let is_trusted = seal::trusted_head(&mut work.db, &old).await.is_ok();
+        while is_trusted
+            && let round = seal::seal_some(&mut work.db, &old).await?
             && round.latest.is_some()
         {
             refused.extend(round.refused);
         }
         store::tenants::set_key_generation(&mut work.db, id, generation).await?;
         let new = Arc::new(store::tenants::load(&mut work.db, id, &self.keyring).await?);
-        if let Some(head) = seal::trusted_head(&mut work.db, &old).await? {
+        if is_trusted && let Some(head) = seal::trusted_head(&mut work.db, &old).await? {
             store::seals::sign_again(&mut work.db, id, head.seq, &head.sign(&new.keys.signing)).await?;
         }
         for (&owner, sealed) in &old.secrets {

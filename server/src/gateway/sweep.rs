@@ -31,11 +31,13 @@ impl Gateway {
             let overdue = store::states::overdue(&mut *self.store.db().await?, BATCH as i64).await?;
             let mut by_tenant = BTreeMap::<_, Vec<_>>::new();
             overdue.iter().for_each(|proposal| by_tenant.entry(proposal.tenant).or_default().push(proposal.id));
+            // One tenant's trouble must not stop the others' work from expiring.
+            let mut outcome = Ok(());
             for (tenant, ids) in by_tenant {
-                self.sweep_tenant(tenant, &ids).await?;
+                outcome = outcome.and(self.sweep_tenant(tenant, &ids).await);
             }
-            if overdue.len() < BATCH {
-                return Ok(());
+            if overdue.len() < BATCH || outcome.is_err() {
+                return outcome;
             }
         }
     }

@@ -41,6 +41,7 @@ impl Gateway {
             ));
         }
         let mut work = Work::after_locks(self, db, id).await?;
+        work.changes_authority = true;
         work.record(Actor::Operator, "tenant.added").with("name", slug);
         Ok(work)
     }

@@ -36,7 +36,7 @@ pub(crate) struct Work<'a> {
     pub new_votes: Vec<(Uuid, Vote)>,
     pub new_terms: Vec<(Term, Uuid)>,
     pub endings: Vec<(Uuid, Ending, Uuid)>,
-    changes_authority: bool,
+    pub changes_authority: bool,
     states: BTreeMap<Uuid, StateRow>,
     entries: Vec<Entry>,
     outcomes: Vec<(Uuid, String)>,
@@ -132,11 +132,12 @@ impl<'a> Work<'a> {
             digest: None,
             detail: Default::default(),
         };
-        self.entries.push_mut(Entry { event, words: None, result: None })
+        self.entries.push_mut(Entry { event, words: None, result: None, is_mute: false })
     }
 
     pub fn record_on(&mut self, case: &Case, actor: Actor, kind: &str) -> &mut Entry {
         let entry = self.record(actor, kind);
+        entry.is_mute = case.is_erased;
         (entry.event.proposal, entry.event.digest) = (Some(case.id()), Some(case.proposal.digest.to_string()));
         entry
     }

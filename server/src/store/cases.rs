@@ -45,7 +45,7 @@ pub async fn load(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<
             agent: row.agent_id,
             connection: row.connection_id,
             connection_version: row.connection_version,
-            envelope_sha256: Digest::of(envelope),
+            envelope_sha256: row.envelope.as_ref().map(Digest::of).unwrap_or_default(),
             payload_sha256: row.payload_sha256.into(),
             target: row.target_id.zip(row.target_revision).map(|(id, revision)| Target { id, revision }),
             created_at: row.created_at,

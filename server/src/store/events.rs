@@ -36,7 +36,7 @@ pub async fn insert(db: &mut Db, tenant: &Tenant, entries: &[Entry]) -> Result<(
         &bodies,
         &column(&bodies, |body| tenant.keys.mac(Event::mac_subject(body))),
         column(entries, |entry| entry.words.as_deref()) as _,
-        column(entries, |entry| entry.result.as_ref().map(to_json)) as _,
+        column(entries, |entry| entry.result.as_ref().filter(|_| !entry.is_mute).map(to_json)) as _,
     )
     .execute(db)
     .await?;
@@ -76,7 +76,7 @@ pub async fn timeline(db: &mut Db, tenant: Uuid, proposal: Uuid) -> Result<Vec<E
     let entries = of_proposal(db, tenant, proposal)
         .await?
         .into_iter()
-        .map(|row| Ok(Entry { event: from_json(row.body)?, words: row.words, result: None }));
+        .map(|row| Ok(Entry { event: from_json(row.body)?, words: row.words, result: None, is_mute: false }));
     let mut entries = entries.collect::<Result<Vec<_>>>()?;
     entries.sort_by_key(|entry| (entry.event.at, entry.event.id));
     Ok(entries)

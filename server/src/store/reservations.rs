@@ -10,35 +10,27 @@ use crate::Result;
 pub struct Holder {
     pub proposal: Uuid,
     pub status: Status,
-    pub revision: Option<Digest>,
 }
 
 pub async fn holder(db: &mut Db, tenant: Uuid, key: Digest) -> Result<Option<Holder>> {
     let row = query!(
-        r#"select proposal_id, revision_hash, (select status from states where tenant_id = $1 and id = proposal_id) as "status!"
+        r#"select proposal_id, (select status from states where tenant_id = $1 and id = proposal_id) as "status!"
            from reservations where tenant_id = $1 and key = $2"#,
         tenant,
         &key.0[..]
     );
-    let holder = row.fetch_optional(db).await?;
-    holder
-        .map(|row| {
-            Ok(Holder {
-                proposal: row.proposal_id,
-                status: parse(&row.status)?,
-                revision: row.revision_hash.map(Digest::from),
-            })
-        })
+    row.fetch_optional(db)
+        .await?
+        .map(|row| Ok(Holder { proposal: row.proposal_id, status: parse(&row.status)? }))
         .transpose()
 }
 
-pub async fn take(db: &mut Db, tenant: Uuid, key: Digest, proposal: Uuid, revision: Option<Digest>) -> Result<()> {
+pub async fn take(db: &mut Db, tenant: Uuid, key: Digest, proposal: Uuid) -> Result<()> {
     query!(
-        "insert into reservations values ($1, $2, $3, $4) on conflict (tenant_id, key) do update set proposal_id = $3, revision_hash = $4",
+        "insert into reservations values ($1, $2, $3) on conflict (tenant_id, key) do update set proposal_id = $3",
         tenant,
         &key.0[..],
-        proposal,
-        revision.map(|revision| revision.0) as _
+        proposal
     )
     .execute(db)
     .await?;

@@ -73,6 +73,7 @@ pub async fn load(db: &mut Db, id: Uuid, keyring: &Keyring) -> Result<Tenant> {
         tenant: id,
         slug: row.slug,
         paused: row.paused,
+        policy_sha256: countersign_domain::digest::Digest::of(row.source.as_deref().unwrap_or_default()),
         policy: Policy::parse(&row.source.unwrap_or_default()).map_err(Error::internal)?,
         policy_version: row.version.unwrap_or(0),
         grants: members::all(db, id).await?,

@@ -11,9 +11,7 @@ use crate::components::{Tone, chip, fact, text, values};
 
 fn amount(envelope: &Envelope) -> Option<AnyView> {
     let Some(amount) = envelope.amount else {
-        return envelope
-            .effects
-            .contains(&Effect::Spend)
+        return (envelope.has_unclear_amount || envelope.effects.contains(&Effect::Spend))
             .then(|| fact("Amount", chip(Tone::Caution, "no single amount is stated: read every field")));
     };
     let currency = envelope.currency.as_ref().map_or("(no currency stated)".to_owned(), |code| code.to_uppercase());
@@ -28,7 +26,7 @@ pub fn request(call: &http::Call, found: &http::Found, envelope: &Envelope) -> P
         fact("URL", view! { <code>{found.url.clone()}</code> }),
     ];
     facts.extend(amount(envelope));
-    let pairs = url::form_urlencoded::parse(call.path.split_once('?').map_or("", |(_, query)| query).as_bytes());
+    let pairs = url::form_urlencoded::parse(call.query().as_bytes());
     let query: Vec<_> = pairs
         .map(|(name, value)| view! { <div><dt>{text::plain(&name)}</dt><dd>{text::plain(&value)}</dd></div> })
         .collect();

@@ -17,7 +17,10 @@ pub async fn save_sender(sender: NewSender, secret: String, refresh_token: Strin
     let manager = manager().await?;
     match manager.gateway().save_sender(&manager.admin, &sender, if_given(secret), if_given(refresh_token)).await {
         Ok(_) => Ok(Done::at(senders::TAB)),
-        Err(error) => senders::detail(&manager, &Form::grouped("sender", sender).refused(Some(error))).await,
+        Err(error) => {
+            senders::detail(&manager, "Senders", &Form::grouped("sender", sender).refused(Some(error)), ().into_any())
+                .await
+        }
     }
 }
 
@@ -27,8 +30,13 @@ pub async fn save_connection(connection: NewConnection, secret: String) -> Resul
     match manager.gateway().save_connection(&manager.admin, &connection, if_given(secret)).await {
         Ok(saved) => Ok(Done::at(&format!("{}/{}", connections::TAB, saved.id))),
         Err(error) => {
-            connections::detail(&manager, &Form::grouped("connection", connection).refused(Some(error)), ().into_any())
-                .await
+            connections::detail(
+                &manager,
+                "Connections",
+                &Form::grouped("connection", connection).refused(Some(error)),
+                ().into_any(),
+            )
+            .await
         }
     }
 }

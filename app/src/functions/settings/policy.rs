@@ -41,7 +41,7 @@ pub async fn draft_rule(
     let manager = manager().await?;
     let draft = manager.tenant().policy.with_rule(replacing.as_deref(), (!delete).then_some(&rule));
     match on_latest(&manager, based_on, draft) {
-        Ok(draft) => policy_preview::render(&manager, draft.clone(), draft.to_toml()).await,
+        Ok(draft) => policy_preview::render(&manager, draft.clone(), draft.to_toml(), None).await,
         Err(error) => rule::render(&manager, replacing, &Form::grouped("rule", rule).refused(Some(error))).await,
     }
 }
@@ -50,7 +50,7 @@ pub async fn draft_rule(
 pub async fn draft_defaults(based_on: i32, defaults: Typed) -> Result<Reply, Failure> {
     let manager = manager().await?;
     match on_latest(&manager, based_on, manager.tenant().policy.with_defaults(&defaults)) {
-        Ok(draft) => policy_preview::render(&manager, draft.clone(), draft.to_toml()).await,
+        Ok(draft) => policy_preview::render(&manager, draft.clone(), draft.to_toml(), None).await,
         Err(error) => {
             let form = Form::grouped("defaults", defaults).refused(Some(error));
             manager.show_form(TAB, "Policy", &form, policy::defaults(&manager, &form)).await
@@ -62,7 +62,7 @@ pub async fn draft_defaults(based_on: i32, defaults: Typed) -> Result<Reply, Fai
 pub async fn draft_file(based_on: i32, source: String) -> Result<Reply, Failure> {
     let manager = manager().await?;
     match on_latest(&manager, based_on, Policy::parse(&source)) {
-        Ok(draft) => policy_preview::render(&manager, draft, source).await,
+        Ok(draft) => policy_preview::render(&manager, draft, source, None).await,
         Err(error) => {
             policy::file_form(&manager, &Form::new("file", json!({"source": source})).refused(Some(error))).await
         }
@@ -74,6 +74,9 @@ pub async fn save_policy(based_on: i32, source: String) -> Result<Reply, Failure
     let manager = manager().await?;
     match manager.gateway().apply_policy(&manager.admin, &source, Some(based_on)).await {
         Ok(_) => Ok(Done::at(TAB)),
+        Err(Error::Conflict { message, .. }) => {
+            policy_preview::render(&manager, Policy::parse(&source)?, source, Some(message)).await
+        }
         Err(error) => {
             policy::file_form(&manager, &Form::new("file", json!({"source": source})).refused(Some(error))).await
         }

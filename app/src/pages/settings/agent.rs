@@ -111,10 +111,10 @@ fn key(agent: &AgentGrant) -> AnyView {
     );
     let body = view! {
         <form method="post" action=RotateAgentKey::PATH class="part filters">
-            {hidden("name", &agent.name)}{Form::new("key", ()).select("hours", "The old key stops working", overlaps)}<button>"Make a new key"</button>
+            {hidden("name", &agent.name)}{Form::new("key", json!({"hours": "1"})).select("hours", "The old key stops working", overlaps)}<button>"Make a new key"</button>
         </form>
         {(agent.scope == Scope::Propose).then(|| view! { <div class="part heading"><p>"While it is paused it can propose, but nothing of its starts."</p>{pause}</div> })}
-        <div class="part heading"><p>"Revoking ends its keys for good, and stops its approved work."</p>{form::action::<RevokeAgent>(&[name()], "Revoke this agent", "danger")}</div>
+        <div class="part heading"><p>"Revoking ends its keys for good, and stops its approved work."</p>{form::grave_action::<RevokeAgent>(&[name()], "Revoke this agent")}</div>
     };
     card("Key and control", (), body)
 }

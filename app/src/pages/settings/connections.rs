@@ -5,7 +5,10 @@ use leptos::{prelude::*, server_fn::ServerFn};
 use strum::VariantArray;
 use uuid::Uuid;
 
-use super::{Done, Manager, missing, row_link, senders::manage};
+use super::{
+    Done, Manager, missing, row_link,
+    senders::{manage, test_button},
+};
 use crate::{
     components::{
         card,
@@ -27,11 +30,11 @@ pub async fn page(manager: Manager, Query(done): Query<Done>) -> Answer {
             row_link(format!("{TAB}/{}", connection.id), &connection.name),
             service.system.to_string().into_any(),
             service.url.clone().into_any(),
-            manage(connection),
+            test_button(connection),
         ])
     };
     let rows: Vec<_> = manager.tenant().live_connections().filter_map(row).collect();
-    let list = (!rows.is_empty()).then(|| view! { <div class="card">{table("Connections", headings(&["Connection", "Kind", "URL", "Actions"]), rows)}</div> });
+    let list = (!rows.is_empty()).then(|| view! { <div class="card stacking">{table("Connections", headings(&["Connection", "Kind", "URL", "Actions"]), rows)}</div> });
     let add = card(
         "Add a connection",
         "A database, a git remote, an HTTP API or an MCP server",
@@ -60,12 +63,12 @@ pub async fn connection(manager: Manager, Path(id): Path<Uuid>, Query(done): Que
     let pinned = (!tools.is_empty()).then(|| {
         card("Pinned tools", "Agents see these definitions. If the server changes one, its calls stop", tools)
     });
-    let above = view! { {done.notice()}<div class="controls">{manage(connection)}</div>{pinned} };
-    detail(&manager, &Form::grouped("connection", typed), above.into_any()).await
+    let above = view! { {done.notice()}{manage(connection)}{pinned} };
+    detail(&manager, &connection.name, &Form::grouped("connection", typed), above.into_any()).await
 }
 
-pub async fn detail(manager: &Manager, form: &Form, above: AnyView) -> Answer {
-    manager.show_form(TAB, "Connections", form, view! { {above}{card("Connection", "A change voids what was proposed under the old settings", fields(form))} }).await
+pub async fn detail(manager: &Manager, title: &str, form: &Form, above: AnyView) -> Answer {
+    manager.show_form(TAB, title, form, view! { {above}{card("Connection", "A change voids what was proposed under the old settings", fields(form))} }).await
 }
 
 fn fields(form: &Form) -> AnyView {
@@ -76,7 +79,7 @@ fn fields(form: &Form) -> AnyView {
             <div class="row">{form.input("name", "Name", "Agents use it, as in crm.")}{form.select("system", "Kind", any_of("From the URL", System::VARIANTS))}</div>
             {form.input("url", "URL", "postgres://USER@HOST/DATABASE, or https://…")}
             <div class="row">
-                {form.ungrouped().typed_input("secret", "Password or token", "Give it the least rights that will do. Blank keeps the stored one.", "password", "new-password")}
+                {form.ungrouped().typed_input("secret", "Password or token", "Give it the least rights that will do. On a change, blank keeps the stored one.", "password", "new-password")}
                 {form.input("secret_header", "Header for the token", "Blank for a bearer token.")}
             </div>
             {form.area("allow", "What it may touch", ALLOW_HINT, 5)}

@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::{Done, Manager};
 use crate::{
-    components::{card, form::Form},
+    components::{
+        card,
+        form::{Form, understood},
+    },
     functions::settings::tenant::{EraseCustomer, SetRetention},
     reply::Answer,
 };
@@ -23,15 +26,15 @@ pub async fn render(manager: &Manager, typed: &Form, notice: AnyView) -> Answer 
     let keeping = view! {
         <form method="post" action=SetRetention::PATH class="part">
             {retention.problem()}
-            {retention.input("days", "Erase the content of finished proposals after this many days", "Leave it blank to keep everything. Erasing cannot be undone.")}
-            <button>"Save"</button>
+            {retention.input("days", "Erase the content of finished proposals after this many days", "Leave it blank to keep everything.")}
+            {understood()}<div class="controls"><button>"Save"</button></div>
         </form>
     };
     let erasing = view! {
         <form method="post" action=EraseCustomer::PATH class="part">
             {erasure.problem()}
             {erasure.input("address", "The customer's email address", "Every proposal that mentions it loses its content, and is cancelled if it still waits.")}
-            <label class="tick"><input type="checkbox" required />"I understand that this cannot be undone"</label>
+            {understood()}
             <div class="controls"><button class="danger">"Erase this customer's data"</button></div>
         </form>
     };

@@ -80,8 +80,8 @@ pub async fn detail(manager: &Manager, email: &str, form: &Form) -> Answer {
         </form>
     };
     let access = view! {
-        <div class="part heading"><p>"A one-time link lets them choose a new password."</p>{form::action::<MakeResetLink>(&who, "Make a reset link", "")}</div>
-        <div class="part heading"><p>"Removal ends their sign-ins, and voids their unused approvals."</p>{form::action::<RemoveMember>(&who, "Remove this member", "danger")}</div>
+        <div class="part heading"><p>"A one-time link lets them choose a new password. Using it removes their passkeys."</p>{form::action::<MakeResetLink>(&who, "Make a reset link", "")}</div>
+        <div class="part heading"><p>"Removal ends their sign-ins, and voids their unused approvals."</p>{form::grave_action::<RemoveMember>(&who, "Remove this member")}</div>
     };
     manager
         .show_form(TAB, email, form, view! { {card("Roles and groups", (), change)}{card("Access", (), access)} })

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use axum::{body::Body, response::Html, response::IntoResponse};
+use axum::{body::Body, http::StatusCode, response::Html, response::IntoResponse};
 use countersign_domain::{counted, policy::Policy};
 use countersign_server::gateway::{MOST_REPLAYED, Replay};
 use futures_util::stream;
@@ -22,7 +22,7 @@ use crate::{
 const SLOT: &str = "<div id=\"replay\">";
 
 /// The page is sent in pieces, so that a long replay shows its progress without any script.
-pub async fn render(manager: &Manager, draft: Policy, source: String) -> Answer {
+pub async fn render(manager: &Manager, draft: Policy, source: String, conflict: Option<String>) -> Answer {
     let (tenant, in_force) = (manager.tenant(), &manager.tenant().policy);
     let shortfalls = draft
         .shortfalls(tenant)
@@ -32,8 +32,17 @@ pub async fn render(manager: &Manager, draft: Policy, source: String) -> Answer 
     let (before, after) = (in_force.sentences(), draft.sentences());
     let changes =
         if before == after { "Nothing that it decides changes.".into_any() } else { diff::lines(&before, &after) };
+    let status = if conflict.is_some() { StatusCode::CONFLICT } else { StatusCode::OK };
+    let heading = match conflict {
+        Some(words) => banner(
+            Tone::Bad,
+            words,
+            view! { "Saving this draft would undo their change, as shown below. "<a href=TAB>"Start again from their version"</a> },
+        ),
+        None => banner(Tone::Plain, "This is a preview.", "Nothing has been saved yet."),
+    };
     let body = view! {
-        {banner(Tone::Plain, "This is a preview.", "Nothing has been saved yet.")}{shortfalls}
+        {heading}{shortfalls}
         {card("What changes", (), view! { <div class="part">{changes}</div> })}
         {card("What it would have decided otherwise", (), view! { <div id="replay"></div> })}
         <form method="post" action=SavePolicy::PATH class="controls">
@@ -55,7 +64,7 @@ pub async fn render(manager: &Manager, draft: Policy, source: String) -> Answer 
     let body = Body::from_stream(stream::poll_fn(move |task| {
         waiting.poll_recv(task).map(|piece| piece.map(Ok::<_, Infallible>))
     }));
-    Ok(Reply(([("x-accel-buffering", "no")], Html(body)).into_response()))
+    Ok(Reply((status, [("x-accel-buffering", "no")], Html(body)).into_response()))
 }
 
 /// The style sheet shows only the latest of these.

@@ -23,30 +23,35 @@ pub async fn page(manager: Manager, Query(done): Query<Done>) -> Answer {
         Some(vec![
             row_link(format!("{TAB}/{}", connection.id), &connection.name),
             sender.relay.url().into_any(),
-            manage(connection),
+            test_button(connection),
         ])
     };
     let rows: Vec<_> = manager.tenant().live_connections().filter_map(row).collect();
     let senders = (!rows.is_empty())
-        .then(|| view! { <div class="card">{table("Senders", headings(&["Sender", "Relay", "Actions"]), rows)}</div> });
+        .then(|| view! { <div class="card stacking">{table("Senders", headings(&["Sender", "Relay", "Actions"]), rows)}</div> });
     let add = card("Add a sender", (), fields(&Form::grouped("sender", ())));
     manager.show(Manager::frame(TAB, "Senders", view! { {done.notice()}{senders}{add} })).await
 }
 
+pub fn test_button(connection: &Connection) -> AnyView {
+    form::action::<TestConnection>(&[("name", connection.name.clone())], "Test", "")
+}
+
 pub fn manage(connection: &Connection) -> AnyView {
-    let name = [("name", connection.name.clone())];
-    view! { {form::action::<TestConnection>(&name, "Test", "")}" "{form::action::<RemoveConnection>(&name, "Remove", "danger")} }.into_any()
+    let removal = form::grave_action::<RemoveConnection>(&[("name", connection.name.clone())], "Remove");
+    view! { <div class="card padded heading">{test_button(connection)}{removal}</div> }.into_any()
 }
 
 pub async fn sender(manager: Manager, Path(id): Path<Uuid>) -> Answer {
-    let sender =
-        manager.tenant().live_connections().find(|connection| connection.id == id).and_then(Connection::sender);
-    detail(&manager, &Form::grouped("sender", NewSender::of(sender.ok_or_else(|| missing("sender"))?))).await
+    let connection = manager.tenant().live_connections().find(|connection| connection.id == id);
+    let (connection, sender) =
+        connection.and_then(|connection| Some((connection, connection.sender()?))).ok_or_else(|| missing("sender"))?;
+    detail(&manager, &connection.name, &Form::grouped("sender", NewSender::of(sender)), manage(connection)).await
 }
 
-pub async fn detail(manager: &Manager, form: &Form) -> Answer {
+pub async fn detail(manager: &Manager, title: &str, form: &Form, below: AnyView) -> Answer {
     let note = "A new relay or secret voids what was proposed under the old";
-    manager.show_form(TAB, "Senders", form, card("Sender", note, fields(form))).await
+    manager.show_form(TAB, title, form, view! { {card("Sender", note, fields(form))}{below} }).await
 }
 
 fn fields(form: &Form) -> AnyView {
@@ -56,7 +61,7 @@ fn fields(form: &Form) -> AnyView {
             {form.problem()}
             {form.input("address", "Address", "With a name if you like: Acme Support <support@acme.example>")}
             {form.input("url", "Relay", "smtp://HOST:587, smtps://HOST:465 or resend://api.resend.com. Put USER@ before the host if the login is not the address.")}
-            {secrets.typed_input("secret", "Password, API key or OAuth client secret", "Leave it blank to keep the stored one.", "password", "new-password")}
+            {secrets.typed_input("secret", "Password, API key or OAuth client secret", "When changing a sender, leave it blank to keep the stored one.", "password", "new-password")}
             {form.area("signature", "Signature", "Added to each draft before it is reviewed.", 3)}
             <div class="row">
                 {form.input("reply_to", "Default Reply-To", "")}

@@ -30,7 +30,7 @@ pub async fn render(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
             {form.input("issuer", "Issuer URL", "Such as https://accounts.google.com. Empty it to switch single sign-on off.")}
             <div class="row">
                 {form.input("client_id", "Client id", "")}
-                {form.typed_input("secret", "Client secret", "Leave it blank to keep the stored one.", "password", "new-password")}
+                {form.typed_input("secret", "Client secret", "On a change, blank keeps the stored one.", "password", "new-password")}
             </div>
             {tick("trusts_addresses".to_owned(), true, trust, form.value("trusts_addresses") == "true")}
             <div class="controls"><button class="primary">"Save"</button></div>

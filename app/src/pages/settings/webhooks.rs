@@ -58,7 +58,7 @@ pub async fn webhook(
         <div class="part controls">
             {form::action::<RotateWebhookSecret>(&[which()], "Make a new secret", "")}
             {form::action::<SetWebhookDisabled>(&[which(), ("disabled", (!webhook.is_disabled).to_string())], switch, "")}
-            {form::action::<RemoveWebhook>(&[which()], "Remove it", "danger")}
+            {form::grave_action::<RemoveWebhook>(&[which()], "Remove it")}
         </div>
     };
     let log = match log.is_empty() {
@@ -69,8 +69,8 @@ pub async fn webhook(
             log.into_iter().map(|delivery| row(id, delivery)).collect(),
         ),
     };
-    let body = view! { {done.notice()}{card("Endpoint", webhook.url.clone(), controls)}{card("Deliveries", "The last 30 days", view! { {log}{older(next)} })} };
-    manager.show(Manager::frame(TAB, "Webhooks", body)).await
+    let body = view! { {done.notice()}{card("Endpoint", if webhook.is_disabled { "Switched off" } else { "On" }, controls)}{card("Deliveries", "The last 30 days", view! { <div class="stacking">{log}</div>{older(next)} })} };
+    manager.show(Manager::frame(TAB, &webhook.url, body)).await
 }
 
 fn row(webhook: Uuid, delivery: Delivery) -> Vec<AnyView> {

@@ -40,6 +40,19 @@ impl Signed for Bundle {
 impl Bundle {
     /// Works each digest out again from the bytes, and says who approved them and how often they ran.
     pub(super) fn check(&self) -> Result<String, String> {
+        for event in self.versions.iter().flat_map(|version| &version.events) {
+            let source = event["policy_version"]
+                .as_i64()
+                .map(|number| number.try_into().ok().and_then(|number| self.policies.get(&number)));
+            if source.is_some_and(|source| {
+                source.is_none_or(|source| event["policy_sha256"] != Digest::of(source).to_string())
+            }) {
+                return Err(format!(
+                    "holds a policy version {} that is not the one its events name",
+                    event["policy_version"]
+                ));
+            }
+        }
         self.versions.iter().map(Version::check).collect::<Result<Vec<_>, _>>().map(|lines| lines.join("\n"))
     }
 }
@@ -55,6 +68,11 @@ impl Version {
         });
         if !is_intact || self.events.is_empty() || self.events.iter().any(|event| event["digest"] != digest) {
             return Err(format!("holds bytes for proposal {} that are not the ones its events are about", proposal.id));
+        }
+        let mut statuses =
+            self.events.iter().filter_map(|event| event["type"].as_str()?.strip_prefix("proposal.")?.parse().ok());
+        if statuses.next_back().unwrap_or(Status::Pending) != self.status {
+            return Err(format!("gives proposal {} a status that its events do not", proposal.id));
         }
         let (mut approvers, mut successes) = (Vec::new(), 0);
         for event in &self.events {

@@ -58,6 +58,9 @@ impl Verifier {
     fn ending(&mut self, line: &str) -> Result<(), String> {
         let unsigned = || Err("is not signed by this key: it was changed, or the key is another".to_owned());
         if let Some((bundle, is_signed)) = Bundle::read(line, &self.key).filter(|_| self.line == 1) {
+            if self.earlier.is_some() {
+                return Err("is a bundle, and only an export can be checked against a checkpoint".to_owned());
+            }
             return if is_signed { bundle.check().map(|summary| self.verdict = Some(summary)) } else { unsigned() };
         }
         let (checkpoint, is_signed) =

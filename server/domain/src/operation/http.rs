@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{
     envelope::Effect,
     input::{Faults, Object},
+    policy::is_inside,
     service::Service,
 };
 
@@ -61,6 +62,10 @@ impl Call {
         percent_decode_str(self.path.split('?').next().unwrap_or_default()).decode_utf8_lossy().into_owned()
     }
 
+    pub fn query(&self) -> &str {
+        self.path.split_once('?').map_or("", |(_, query)| query)
+    }
+
     /// Whether it acts on the very resource that a GET of its URL shows.
     pub fn replaces_resource(&self) -> bool {
         ["PUT", "PATCH", "DELETE"].contains(&self.method.as_str())
@@ -72,7 +77,17 @@ impl Call {
         // Many frameworks let a parameter stand in for the method.
         let overrides_method = percent_decode_str(&lower).decode_utf8_lossy().contains("_method")
             || self.body.as_ref().is_some_and(|body| body.get("_method").is_some());
-        let is_marked = service.allowances_for(&resource).any(|allowance| allowance.effect == Some(Effect::Read));
+        // The most specific entry decides, so that a read of /v1 does not cover a GET under /v1/payouts=spend.
+        let is_below = |entry: &str| is_inside(&resource.to_lowercase(), &entry.to_lowercase());
+        let deepest = service
+            .allowed
+            .iter()
+            .filter(|entry| entry.effect.is_some() && is_below(&entry.name))
+            .map(|entry| entry.name.len())
+            .max();
+        let is_marked = service
+            .allowances_for(&resource)
+            .any(|entry| entry.effect == Some(Effect::Read) && Some(entry.name.len()) == deepest);
         if self.method == "GET" && is_marked && !overrides_method {
             *effects = [Effect::Read].into();
         } else {

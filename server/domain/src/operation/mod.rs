@@ -214,13 +214,13 @@ impl Operation {
             .flat_map(|resource| service.effects_on(resource))
             .chain(self.change.kind().effect())
             .collect();
-        let (amount, currency) = match &self.change {
+        let money::Money { amount, currency, is_unclear: has_unclear_amount } = match &self.change {
             Change::Http(call, _) => {
                 call.settle_effects(&mut effects, service);
-                money::stated_in(call.body.as_ref().filter(|_| !call.path.contains('?')))
+                money::stated_in(call.body.as_ref(), call.query())
             }
-            Change::Tool(call, _) => money::stated_in(Some(&call.arguments)),
-            _ => (None, None),
+            Change::Tool(call, _) => money::stated_in(Some(&call.arguments), ""),
+            _ => money::Money::default(),
         };
         if effects.len() > 1 {
             effects.remove(&Effect::Read);
@@ -230,6 +230,15 @@ impl Operation {
             change => change.kind() != Kind::McpCall,
         };
         let rows = self.change.rows().map(|rows| rows.try_into().unwrap_or(u32::MAX));
-        Envelope { effects, resources, rows, amount, currency, is_bound_to_target, ..Envelope::default() }
+        Envelope {
+            effects,
+            resources,
+            rows,
+            amount,
+            currency,
+            has_unclear_amount,
+            is_bound_to_target,
+            ..Envelope::default()
+        }
     }
 }

@@ -75,6 +75,7 @@ fn a_request_has_the_effects_of_its_method_and_of_its_path_however_that_is_spell
     for (method, path, effects) in [
         ("GET", "/users", &[Read][..]),
         ("GET", "/users?_method=DELETE", &[Send, Delete]),
+        ("GET", "/ROLES/admin/add", &[Send, Access]),
         ("POST", "/users", &[Send]),
         ("DELETE", "/users/1", &[Send, Delete]),
         ("POST", "/R%6fles/admin", &[Send, Access]),

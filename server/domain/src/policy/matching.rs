@@ -102,7 +102,7 @@ impl Rule {
         if self.min_amount.is_none() && self.max_amount.is_none() && self.currency.is_none() {
             return Some(true);
         }
-        if envelope.amount.is_none() && !spends {
+        if envelope.amount.is_none() && !spends && !envelope.has_unclear_amount {
             return Some(false);
         }
         let is_in_range =

@@ -9,6 +9,7 @@ use crate::input::Faults;
 
 /// A form's fields, under the policy file's own keys. Blank means "not set".
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Typed(pub BTreeMap<String, String>);
 
 struct Reader<'a> {

@@ -63,8 +63,9 @@ written!(
         .filter(|span| *span <= LONGEST_SPAN)
         .ok_or("Write a time of at most a year, such as \"10s\", \"2h\" or \"3d\"."),
     |span| {
-        let whole_in =
-            |seconds: u64| span.subsec_nanos() == 0 && span.as_secs() >= seconds && span.as_secs() % seconds == 0;
+        let whole_in = |seconds: u64| {
+            span.subsec_nanos() == 0 && span.as_secs() >= seconds && span.as_secs().is_multiple_of(seconds)
+        };
         let unit = [(86_400, "d"), (3600, "h"), (60, "m")].into_iter().find(|&(seconds, _)| whole_in(seconds));
         unit.map_or_else(
             || humantime::format_duration(*span).to_string(),

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use countersign_domain::{
+    email::LARGEST_MAIL,
     operation::records::{self, Delete, MOST_ROWS, Parent, Rows},
     service::Service,
 };
@@ -24,24 +25,29 @@ pub async fn read(db: &mut Db, service: &Service, asked: &Delete, lock: bool) ->
         return Err(Trouble::Refused(FIELD, "No row matches.".to_owned()));
     }
     let (mut groups, mut next) = (vec![Rows { table, rows, parent: None, is_kept: false }], 0);
+    check_size(&groups)?;
     while next < groups.len() {
-        if records::count(&groups) > MOST_ROWS || groups.len() > MOST_GROUPS {
-            return Err(Trouble::Refused(
-                FIELD,
-                format!(
-                    "One deletion takes at most {MOST_ROWS} rows with their dependants, in {MOST_GROUPS} steps. Take fewer at a time."
-                ),
-            ));
-        }
         if !groups[next].is_kept {
             for reference in catalogue::references_to(db, &groups[next].table).await? {
                 let dependants = dependants(db, service, (next, &groups[next]), &reference, &mut going, lock).await?;
                 groups.extend(dependants);
+                check_size(&groups)?;
             }
         }
         next += 1;
     }
     Ok(groups)
+}
+
+fn check_size(groups: &[Rows]) -> Result<(), Trouble> {
+    let bytes: usize = groups.iter().flat_map(|group| &group.rows).flatten().flatten().map(String::len).sum();
+    if records::count(groups) > MOST_ROWS || groups.len() > MOST_GROUPS || bytes > LARGEST_MAIL {
+        let fix = format!(
+            "One deletion takes at most {MOST_ROWS} rows and 25 MB with its dependants, in {MOST_GROUPS} steps. Take fewer at a time."
+        );
+        return Err(Trouble::Refused(FIELD, fix));
+    }
+    Ok(())
 }
 
 async fn dependants(

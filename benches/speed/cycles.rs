@@ -1,0 +1,85 @@
+use std::time::Duration;
+
+use countersign_testkit::SENDER;
+use sqlx::AssertSqlSafe;
+
+use crate::{
+    measure::{median, memory, report},
+    rig::{self, CLIENTS, POLICY, Rig},
+};
+
+const RUN: Duration = Duration::from_secs(10);
+
+pub async fn whole() {
+    let node = rig::node().await;
+    let rig = Rig::on(&node).await;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    report("Memory, idle", format!("{} MB", memory(&node, "VmRSS")));
+    rig.fill(1000, true).await;
+    let mut rates = Vec::new();
+    for _ in 0..3 {
+        rates.push(rig.throughput(CLIENTS, RUN).await.round());
+    }
+    report(
+        &format!("Cycles a second, {CLIENTS} clients"),
+        format!("{} (the median of {rates:?})", median(rates.clone())),
+    );
+    report("Memory, peak under that load", format!("{} MB", memory(&node, "VmHWM")));
+    for clients in [1, 8, 32] {
+        report(&format!("Cycles a second, {clients} at a time"), rig.throughput(clients, RUN / 3).await.round());
+    }
+    report("Approve to relay, unloaded", rig.latency(500).await);
+}
+
+/// Each variant takes turns with the plain run, so that drift falls on all alike.
+pub async fn costs() {
+    let node = rig::node().await;
+    let (rig, short) = (Rig::on(&node).await, Duration::from_secs(4));
+    let rule = |number| {
+        format!(
+            "[[rules]]\nname = 'rule {number}'\nkind = 'email.send'\nrecipient_domain = ['d{number}.example']\ndecision = 'deny'\n"
+        )
+    };
+    let chain_lock = (rig.team.id().await.parse::<uuid::Uuid>().unwrap().as_u64_pair().1 ^ 1).cast_signed();
+    let (mut rules, mut sealing) = (Vec::new(), Vec::new());
+    rig.fill(2000, true).await;
+    for _ in 0..5 {
+        rig.team.apply_policy(&(POLICY.to_owned() + &(0..200).map(rule).collect::<String>())).await;
+        let with_rules = rig.throughput(CLIENTS, short).await;
+        rig.team.apply_policy(POLICY).await;
+        let plain = rig.throughput(CLIENTS, short).await;
+        // Sealing cannot be switched off, but whoever holds its lock keeps it waiting.
+        let mut blocker = node.installation.connect().await;
+        sqlx::raw_sql(AssertSqlSafe(format!("select pg_advisory_lock({chain_lock})")))
+            .execute(&mut blocker)
+            .await
+            .unwrap();
+        let unsealed = rig.throughput(CLIENTS, short).await;
+        drop(blocker);
+        countersign_testkit::eventually("the sealer catches up", async || {
+            (node.installation.value("select count(*) from unsealed").await == "0").then_some(())
+        })
+        .await;
+        rules.push(100.0 * (1.0 - with_rules / plain));
+        sealing.push(100.0 * (1.0 - plain / unsealed));
+    }
+    for (name, costs) in [("Cost of 200 rules", rules), ("Cost of sealing", sealing)] {
+        report(name, format!("{:.1}% (the median of {costs:.1?})", median(costs.clone())));
+    }
+}
+
+pub async fn slow_relay() {
+    let node = rig::node().await;
+    let rig = Rig::on(&node).await;
+    rig.team.relay.script.lock().delay = Duration::from_millis(100);
+    for connections in [8, 64] {
+        rig.team
+            .run(&["sender", "add", SENDER, "--url", &rig.team.relay.url, "--connections", &connections.to_string()])
+            .await;
+        let rate = rig.throughput(2 * connections, RUN / 2).await;
+        report(
+            &format!("A relay that takes 100 ms, {connections} connections"),
+            format!("{rate:.0} cycles/s of a possible {}", connections * 10),
+        );
+    }
+}

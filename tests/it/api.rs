@@ -1,0 +1,165 @@
+//! The agent API's limits and conveniences.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use countersign_testkit::{Answer, SENDER, draft};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::start;
+
+fn codes(proposal: &Value) -> Vec<&str> {
+    proposal["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_mail_of_25_mb_to_100_recipients_goes_through_and_one_more_of_either_does_not() {
+    let (_node, team) = start().await;
+    let file: Vec<u8> = (0..(25 << 20) - 8_u32).map(|at| at.wrapping_mul(2_654_435_761).to_be_bytes()[0]).collect();
+    let upload = Answer::to(team.agent.request("POST", "/v1/uploads").body(file.clone())).await.json();
+    assert_eq!(upload["sha256"], hex::encode(Sha256::digest(&file)));
+    let request = |recipients: usize, text: &str| {
+        let to: Vec<_> = (0..recipients).map(|number| format!("a{number}@example.com")).collect();
+        draft(
+            json!({"arguments": {"to": to, "text": text, "attachments": [{"filename": "big.bin", "upload_id": upload["id"]}]}}),
+        )
+    };
+    for (refused, field) in
+        [(request(101, "12345678"), "arguments.to"), (request(100, "123456789"), "arguments.attachments")]
+    {
+        assert_eq!(team.agent.submit(&refused).await.json()["errors"][0]["field"], field);
+    }
+    assert_eq!(
+        team.add_agent("other", "propose").await.submit(&request(1, "x")).await.status,
+        422,
+        "an upload is its agent's own"
+    );
+    assert_eq!(team.agent.outcome(&team.approved(&request(100, "12345678")).await).await, "succeeded");
+    let mail = team.relay.received().remove(0);
+    let encoded = str::from_utf8(&mail.data)
+        .unwrap()
+        .split("base64\r\n\r\n")
+        .nth(1)
+        .unwrap()
+        .split("--")
+        .next()
+        .unwrap()
+        .replace("\r\n", "");
+    assert!(mail.recipients.len() == 100 && BASE64_STANDARD.decode(encoded).unwrap() == file);
+}
+
+#[tokio::test]
+async fn bad_input_and_validation_store_nothing() {
+    let (_node, team) = start().await;
+    let refused = team.agent.submit(&draft(json!({"approved": true, "arguments": {"to": "nobody"}}))).await;
+    assert_eq!(
+        (refused.status, refused.header("content-type"), refused.json()["errors"].as_array().unwrap().len()),
+        (422, "application/problem+json", 2)
+    );
+    let checked = Answer::to(
+        team.agent
+            .request("POST", "/v1/proposals/validate")
+            .json(&draft(json!({"arguments": {"text": "Dear [Name]"}}))),
+    )
+    .await
+    .json();
+    assert_eq!((codes(&checked), &checked["arguments"]["from"]["address"]), (vec!["placeholder"], &json!(SENDER)));
+    assert_eq!(team.installation.value("select count(*) from proposals").await, "0");
+}
+
+#[tokio::test]
+async fn a_repeat_is_the_same_proposal_while_it_lives_and_a_duplicate_once_it_has_run() {
+    let (_node, team) = start().await;
+    let request = draft(json!({}));
+    let first = team.agent.propose(&request).await;
+    assert_eq!((codes(&first), &team.agent.submit(&request).await.json()["id"]), (vec!["new_recipient"], &first["id"]));
+    team.reviewer.approve(&first).await;
+    team.agent.outcome(&first).await;
+    team.apply_policy(
+        "[[rules]]\nname = 'ours'\nkind = 'email.send'\nrecipient_domain = 'example.com'\ndecision = 'allow'",
+    )
+    .await;
+    let (again, routine) = (team.agent.propose(&request).await, team.agent.propose(&draft(json!({}))).await);
+    assert_eq!(
+        (codes(&again), &again["status"], &routine["status"]),
+        (vec!["duplicate"], &json!("pending"), &json!("approved"))
+    );
+    let approver = format!(
+        "select actor from events where type = 'proposal.approved' and proposal_id = '{}'",
+        crate::id(&routine)
+    );
+    assert_eq!(team.installation.value(&approver).await, "policy");
+}
+
+#[tokio::test]
+async fn what_the_server_read_from_a_target_never_reaches_the_agent() {
+    let (_node, team) = start().await;
+    let api = countersign_testkit::Endpoint::start(|_, _| (200, json!({"salary": "confidential"}))).await;
+    team.run(&["connection", "add", "people", "--url", &api.url(""), "--allow", "/staff"]).await;
+    let proposal = team
+        .agent
+        .propose(&json!({"kind": "http.request", "arguments": {"method": "DELETE", "path": "/staff/1"}}))
+        .await;
+    assert!(team.reviewer.review_page(&proposal).await.contains("confidential"));
+    for rest in ["", "/payload", "/arguments"] {
+        assert!(!team.agent.about("GET", &proposal, rest).await.text().contains("confidential"), "{rest}");
+    }
+}
+
+#[tokio::test]
+async fn limits_answer_429_and_lift_when_the_queue_drains() {
+    let (_node, team) = start().await;
+    team.apply_policy("max_pending_per_agent = 2\nproposals_per_minute = 3").await;
+    let submit = async || team.agent.submit(&draft(json!({}))).await;
+    let (first, second) = (submit().await.json(), submit().await.json());
+    assert_eq!(submit().await.header("retry-after"), "60");
+    for proposal in [first, second] {
+        team.agent.about("POST", &proposal, "/cancel").await;
+    }
+    assert_eq!([submit().await.status, submit().await.status], [201, 429]);
+}
+
+#[tokio::test]
+async fn an_agent_pages_through_its_own_proposals_only() {
+    let (_node, team) = start().await;
+    let mut made = Vec::new();
+    for _ in 0..5 {
+        made.insert(0, team.agent.propose(&draft(json!({}))).await["id"].clone());
+    }
+    team.add_agent("other", "propose").await.propose(&draft(json!({}))).await;
+    let (mut listed, mut cursor) = (Vec::new(), Some(String::new()));
+    while let Some(at) = cursor {
+        let page = Answer::to(team.agent.request("GET", &format!("/v1/proposals?limit=2&cursor={at}"))).await.json();
+        listed.extend(page["proposals"].as_array().unwrap().iter().map(|proposal| proposal["id"].clone()));
+        cursor = page["next_cursor"].as_str().map(str::to_owned);
+    }
+    assert_eq!(listed, made);
+}
+
+#[tokio::test]
+async fn a_senders_signature_reply_to_and_archive_are_frozen_once_and_the_archive_counts_for_no_rule() {
+    let (_node, team) = start().await;
+    team.run(&[
+        "sender",
+        "add",
+        SENDER,
+        "--url",
+        &team.relay.url,
+        "--signature",
+        "Acme Ltd",
+        "--reply-to",
+        "help@acme.example",
+        "--archive",
+        "log@vault.example",
+    ])
+    .await;
+    team.apply_policy("[[rules]]\nname = 'vault'\nrecipient_domain = 'vault.example'\ndecision = 'deny'").await;
+    team.agent.outcome(&team.approved(&draft(json!({"arguments": {"text": "Hi\n\nAcme Ltd"}}))).await).await;
+    team.agent.outcome(&team.approved(&draft(json!({}))).await).await;
+    let mails = team.relay.received();
+    assert_eq!(mails.len(), 2);
+    for mail in mails {
+        let text = String::from_utf8(mail.data).unwrap();
+        assert_eq!(["Acme Ltd", "Reply-To: help@", "vault"].map(|part| text.matches(part).count()), [1, 1, 0]);
+        assert_eq!(mail.recipients, ["jo@example.com", "log@vault.example"]);
+    }
+}

@@ -1,0 +1,112 @@
+//! Each test holds a transaction open, waits until `pg_locks` shows the waiter, then lets go.
+
+use countersign_testkit::{Installation, draft, eventually};
+use futures_util::future::join_all;
+use serde_json::json;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use crate::{id, start};
+
+async fn hold(installation: &Installation, statements: &str) -> PgConnection {
+    let mut db = installation.connect().await;
+    sqlx::raw_sql(AssertSqlSafe(format!("begin; {statements}"))).execute(&mut db).await.unwrap();
+    db
+}
+
+async fn waiters(installation: &Installation, count: usize) {
+    let waiting = "select count(*) from pg_locks join pg_stat_activity using (pid) where not granted and datname = current_database()";
+    eventually("a transaction waits", async || {
+        (installation.value(waiting).await.parse::<usize>().unwrap() >= count).then_some(())
+    })
+    .await;
+}
+
+async fn release(mut db: PgConnection) {
+    sqlx::raw_sql("commit").execute(&mut db).await.unwrap();
+}
+
+/// The claim has passed its checks, and is stalled before its commit. The removal has to wait for it.
+#[tokio::test]
+async fn a_revocation_cannot_commit_in_the_middle_of_a_claim() {
+    let (_node, team) = start().await;
+    let proposal = team.approved_and_paused(&draft(json!({}))).await;
+    let stall = "create function stall() returns trigger language plpgsql as $$ begin perform pg_advisory_xact_lock(1); return null; end $$;
+        create trigger stall before insert on attempts execute function stall()";
+    team.installation.sql(stall).await;
+    let staller = hold(&team.installation, "select pg_advisory_xact_lock(1)").await;
+    team.run(&["resume"]).await;
+    waiters(&team.installation, 1).await;
+    let (address, remover) = (team.address("ana"), team.clone());
+    let removal = tokio::spawn(async move { remover.run(&["member", "remove", &address]).await });
+    waiters(&team.installation, 2).await;
+    release(staller).await;
+    removal.await.unwrap();
+    assert_eq!(team.agent.outcome(&proposal).await, "succeeded");
+}
+
+#[tokio::test]
+async fn a_claim_that_waited_for_its_target_sees_the_new_revision() {
+    let (_node, team) = start().await;
+    let proposal = team.approved_and_paused(&draft(json!({"target": {"id": "ticket:1", "revision": "1"}}))).await;
+    let reporter = hold(&team.installation, "update targets set revision = '2'").await;
+    team.run(&["resume"]).await;
+    waiters(&team.installation, 1).await;
+    release(reporter).await;
+    assert_eq!(
+        (team.agent.outcome(&proposal).await.as_str(), team.relay.received().len()),
+        ("invalidated: target_changed", 0)
+    );
+}
+
+#[tokio::test]
+async fn two_voters_on_two_nodes_both_count() {
+    let (_node, team) = start().await;
+    let (second, mut ben) = (team.installation.serve().await, team.add_member("ben", "reviewer").await);
+    ben.url.clone_from(&second.url);
+    team.apply_policy("approvals = 2").await;
+    let proposal = team.agent.propose(&draft(json!({}))).await;
+    let holder =
+        hold(&team.installation, &format!("select from states where id = '{}' for update", id(&proposal))).await;
+    let let_go = async {
+        waiters(&team.installation, 2).await;
+        release(holder).await;
+    };
+    tokio::join!(team.reviewer.approve(&proposal), ben.approve(&proposal), let_go);
+    assert_ne!(team.agent.read(&proposal).await["status"], "pending");
+    assert_eq!(team.agent.outcome(&proposal).await, "succeeded");
+}
+
+#[tokio::test]
+async fn concurrent_executors_make_one_claim_each() {
+    let (_node, team) = start().await;
+    let _others = [team.installation.serve().await, team.installation.serve().await];
+    team.run(&["pause"]).await;
+    let proposals = join_all((0..120).map(async |_| team.approved(&draft(json!({}))).await)).await;
+    team.run(&["resume"]).await;
+    assert!(
+        join_all(proposals.iter().map(|proposal| team.agent.outcome(proposal)))
+            .await
+            .iter()
+            .all(|outcome| outcome == "succeeded")
+    );
+    assert_eq!(
+        (team.relay.received().len(), team.installation.value("select count(*) from attempts").await.as_str()),
+        (120, "120")
+    );
+}
+
+#[tokio::test]
+async fn one_key_sent_to_two_nodes_at_once_makes_one_proposal() {
+    let (_node, team) = start().await;
+    let (second, mut elsewhere, request) = (team.installation.serve().await, team.agent.clone(), draft(json!({})));
+    elsewhere.url.clone_from(&second.url);
+    let tries = [&team.agent, &elsewhere]
+        .into_iter()
+        .cycle()
+        .take(12)
+        .map(|agent| agent.request("POST", "/v1/proposals").header("idempotency-key", "k").json(&request));
+    let mut statuses: Vec<_> =
+        join_all(tries.map(countersign_testkit::Answer::to)).await.iter().map(|answer| answer.status).collect();
+    statuses.sort_unstable();
+    assert_eq!(statuses, [[200; 11].as_slice(), &[201]].concat());
+}
