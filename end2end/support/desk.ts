@@ -65,6 +65,14 @@ export class Desk {
     await Promise.all([this.page.waitForEvent("load"), this.button(button).click()]);
   }
 
+  /** Ticks the acknowledgement in this button's form. */
+  async acknowledge(button: string) {
+    await this.page
+      .locator("form", { has: this.button(button) })
+      .getByLabel("I understand")
+      .check();
+  }
+
   /** The key or link that the page shows once. */
   async secret() {
     await expect(this.main).toContainText("it is shown only once");

@@ -28,6 +28,7 @@ test("a key is shown once, and lasts until it is replaced or revoked", async ({ 
   await third.email();
 
   await desk.settings("agents", "billing-agent");
+  await desk.acknowledge("Revoke this agent");
   await desk.submit("Revoke this agent");
   await expect(third.email()).rejects.toThrow("401");
 });

@@ -53,7 +53,7 @@ test("downloaded evidence verifies, and so does the trail after an erasure", asy
   await verify(evidence.path);
 
   await desk.settings("data");
-  await page.getByLabel("I understand").check();
+  await desk.acknowledge("Erase this customer's data");
   await desk.submit("Erase this customer's data", { "The customer's email address": "jo@example.com" });
   await expect(desk.main).toContainText("Erased the content of 1 proposal.");
   await expectAccessible(page, "an erasure");

@@ -24,6 +24,7 @@ test("a form with a mistake comes back as typed, with the fault beside its field
   for (const [tab, button, ...labels] of FORMS) {
     await test.step(tab, async () => {
       await desk.settings(tab);
+      if (tab === "data") await desk.acknowledge(button);
       if (tab === "members") await desk.field("Email address").fill("ben@acme.example");
       await desk.submit(button, Object.fromEntries(labels.map((label) => [label, markup(label)])));
       await expect(desk.problem).toBeVisible();

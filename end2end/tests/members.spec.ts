@@ -71,6 +71,7 @@ test("a new role opens its pages, and removal voids an unused approval", async (
   await ben.submit("Approve");
   await ben.page.goto("about:blank");
   await desk.settings("members", ben.member.email);
+  await desk.acknowledge("Remove this member");
   await desk.submit("Remove this member");
   await expect(desk.row(ben.member.email)).toHaveCount(0);
   await ben.page.goto("/");
@@ -88,6 +89,7 @@ test("the last admin can be neither demoted nor removed", async ({ desk, watchdo
   await desk.page.getByLabel("Admin:").uncheck();
   await desk.submit("Save");
   await expect(desk.problem).toContainText(/(last|only) admin/);
+  await desk.acknowledge("Remove this member");
   await desk.submit("Remove this member");
   await expect(desk.main).toContainText(/(last|only) admin/);
   await desk.settings("members");

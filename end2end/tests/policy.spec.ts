@@ -47,7 +47,8 @@ test("two admins cannot overwrite each other", async ({ desk, deskOf, tenant, wa
   }
   await desk.submit("Save as version 2");
   await ben.submit("Save as version 2");
-  await expect(ben.problem).toContainText("version 2");
+  await expect(ben.main).toContainText("version 2");
+  await expect(ben.card("What changes")).toContainText("Rule of Ana");
   await desk.settings("policy");
   await expect(desk.card("Rules")).toContainText("Rule of Ana");
   await expect(desk.card("Rules")).not.toContainText("Rule of Ben");
