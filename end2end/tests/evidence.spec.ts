@@ -45,7 +45,7 @@ test("downloaded evidence verifies, and so does the trail after an erasure", asy
   installation,
 }) => {
   await page.goto("/audit");
-  const key = await desk.main.getByRole("code").innerText();
+  const key = (await desk.main.getByRole("code").innerText()).split(" ").at(-1) ?? "";
   const verify = (path: string) => installation.run(["audit", "verify", path, "--public-key", key]);
   await desk.open(past.sent);
   const evidence = await desk.download(desk.button("Download the evidence"));
