@@ -22,6 +22,8 @@ pub struct Job {
     pub tenant: Uuid,
     pub proposal: Uuid,
     pub ticket: Ticket,
+    /// False when the approval no longer holds, and the target may only be asked what happened.
+    pub may_act: bool,
     pub attempt: i32,
     pub started_at: Timestamp,
     /// What an earlier try under this attempt wrote down.

@@ -102,9 +102,14 @@ impl Service {
     /// The effects that the admin has added. Case is ignored here, since the target may ignore it too.
     pub fn effects_on(&self, resource: &str) -> impl Iterator<Item = Effect> {
         let resource = resource.to_lowercase();
-        let entries =
-            self.allowed.iter().filter(move |allowance| self.covers(&allowance.name.to_lowercase(), &resource));
-        entries.filter_map(|allowance| allowance.effect)
+        self.allowed.iter().filter_map(move |allowance| {
+            let (entry, effect) = (allowance.name.to_lowercase(), allowance.effect?);
+            // Many frameworks route /roles.json to /roles.
+            let adds_a_format = self.system == System::Http
+                && effect != Effect::Read
+                && resource.strip_prefix(entry.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('.'));
+            (adds_a_format || self.covers(&entry, &resource)).then_some(effect)
+        })
     }
 
     /// What is wrong with the allow-list for this kind of system.

@@ -37,9 +37,22 @@ impl Reach<'_> {
             .map_or(text.clone(), |secret| text.replace(secret, "[secret]"))
     }
 
+    /// JSON can spell one string in many ways, so it is scrubbed once it is parsed.
+    pub(super) fn scrubbed_json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.scrubbed(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.scrubbed_json(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, item)| (self.scrubbed(key), self.scrubbed_json(item))).collect()
+            }
+            Value::Number(number) if self.scrubbed(number.to_string()) != number.to_string() => "[secret]".into(),
+            other => other,
+        }
+    }
+
     async fn read_body(&self, response: Response) -> Result<Value, String> {
-        let text = self.scrubbed(String::from_utf8_lossy(&body_of(response, LARGEST_ANSWER).await?).into_owned());
-        Ok(parse_json(text.as_bytes()).unwrap_or(Value::String(text)))
+        let bytes = body_of(response, LARGEST_ANSWER).await?;
+        Ok(self.scrubbed_json(parse_json(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())))
     }
 }
 
@@ -63,20 +76,26 @@ impl Connectors {
 
     pub(super) async fn read_api(&self, reach: Reach<'_>, call: &Call) -> Result<Found, Trouble> {
         let url = format!("{}{}", reach.service.url.trim_end_matches('/'), call.path);
-        Ok(Found { current: if call.replaces_resource() { self.resource_at(reach, &url).await? } else { None }, url })
+        if call.replaces_resource() {
+            self.resource_at(reach, url).await
+        } else {
+            Ok(Found { url, current: None, is_absent: false })
+        }
     }
 
-    async fn resource_at(&self, reach: Reach<'_>, url: &str) -> Result<Option<Resource>, Trouble> {
+    async fn resource_at(&self, reach: Reach<'_>, url: String) -> Result<Found, Trouble> {
         let unreadable = |why: String| Trouble::Unreachable(format!("The resource could not be read: {why}"));
         let response =
-            self.api_request(reach, "GET", url)?.send().await.map_err(|error| unreadable(describe(error)))?;
+            self.api_request(reach, "GET", &url)?.send().await.map_err(|error| unreadable(describe(error)))?;
         let etag = response.headers().get(header::ETAG).and_then(|etag| etag.to_str().ok()).map(str::to_owned);
         match response.status() {
-            StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => {
-                Ok(None)
+            StatusCode::NOT_FOUND | StatusCode::GONE => Ok(Found { url, current: None, is_absent: true }),
+            StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => {
+                Ok(Found { url, current: None, is_absent: false })
             }
             status if status.is_success() => {
-                Ok(Some(Resource { etag, body: reach.read_body(response).await.map_err(unreadable)? }))
+                let body = reach.read_body(response).await.map_err(unreadable)?;
+                Ok(Found { url, current: Some(Resource { etag, body }), is_absent: false })
             }
             status => Err(unreadable(status.to_string())),
         }
@@ -94,7 +113,7 @@ impl Connectors {
         let etag = found.current.as_ref().and_then(|current| current.etag.as_ref());
         // A replay skips this: if the first try went through, it has changed the resource itself.
         if call.replaces_resource() && !claimed.is_some_and(|claimed| claimed.ticket.follows_uncertainty) {
-            let now = self.resource_at(reach, &found.url).await?;
+            let now = self.resource_at(reach, found.url.clone()).await?.current;
             if if etag.is_some() { now.and_then(|now| now.etag).as_ref() != etag } else { now != found.current } {
                 return Err(Outcome::target_changed("The resource changed after the review."));
             }
@@ -102,6 +121,9 @@ impl Connectors {
         // If-Match never matches a weak tag (RFC 9110, 13.1.1).
         if let Some(etag) = etag.filter(|etag| !etag.starts_with("W/")) {
             request = request.header(header::IF_MATCH, etag);
+        }
+        if call.method == "PUT" && found.is_absent {
+            request = request.header(header::IF_NONE_MATCH, "*");
         }
         if let Some(body) = &call.body {
             request = request.json(body);

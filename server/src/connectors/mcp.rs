@@ -167,10 +167,10 @@ impl Connectors {
                 result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
             return Err(Outcome::no_answer(said("The tool reported an error", &words.join(" "))));
         }
-        let text = reach
-            .scrubbed(json!({"content": result.content, "structured_content": result.structured_content}).to_string());
+        let answer =
+            reach.scrubbed_json(json!({"content": result.content, "structured_content": result.structured_content}));
         let too_large = format!("The answer is larger than {LARGEST_ANSWER} bytes.");
-        match serde_json::from_str(&text).ok().filter(|_| text.len() <= LARGEST_ANSWER) {
+        match Some(answer).filter(|answer| crate::to_json(answer).len() <= LARGEST_ANSWER) {
             None if claimed.is_none() => Err(Outcome::Refused(too_large)),
             kept => Ok(kept.unwrap_or_else(|| json!({"body_unread": too_large}))),
         }

@@ -126,7 +126,7 @@ impl Connectors {
         match &change {
             Change::Http(call, found) => self.call_api(reach, call, found, Some(claimed)).await,
             Change::Tool(call, pinned) => self.call_tool(reach, call, pinned, Some(claimed)).await,
-            Change::Commit(asked, base) if only_asks => self.ask_remote(reach, asked, base, claimed, true).await,
+            Change::Commit(asked, base) if !claimed.may_act => self.ask_remote(reach, asked, base, claimed).await,
             Change::Commit(asked, base) => self.push(reach, asked, base, claimed).await,
             _ if only_asks => {
                 let asking = self.ask_database(reach, &change, claimed.evidence.as_deref());

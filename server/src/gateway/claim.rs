@@ -145,6 +145,8 @@ impl Work<'_> {
         }
         let connection = self.tenant.connections.get(&case.proposal.connection).ok_or(ReasonCode::ConnectionChanged)?;
         let (recovery, bytes_leaving) = (connection.recovery(), Digest::of(&payload));
+        let verdict = verdict::may_execute(case, bytes_leaving, &self.tenant, self.now);
+        let may_act = verdict.is_ok();
         if earlier.is_some() && recovery == Recovery::Evidence {
             // Asking what happened needs no approval, only the same target.
             verdict::check_digest(case, bytes_leaving)?;
@@ -152,7 +154,7 @@ impl Work<'_> {
                 .then_some(())
                 .ok_or(ReasonCode::ConnectionChanged)?;
         } else {
-            verdict::may_execute(case, bytes_leaving, &self.tenant, self.now)?;
+            verdict?;
         }
         let secret = self.tenant.secret(connection.id, &connection.settings.binding());
         let secret = secret.map_err(|error| Reason::new(ReasonCode::ConnectionChanged, error.to_string()))?;
@@ -166,6 +168,7 @@ impl Work<'_> {
             tenant: self.id(),
             proposal: case.id(),
             ticket: Ticket { claim: uuid::Uuid::new_v4(), follows_uncertainty: earlier.is_some(), recovery },
+            may_act,
             attempt,
             started_at,
             evidence: earlier.and_then(|attempt| attempt.evidence.clone()),

@@ -99,7 +99,7 @@ impl Gateway {
                 Grade::Fault,
                 format!("The events table has been tampered with: {strays} of its rows are not in the audit trail"),
             ),
-            (Ok(_), ..0) => report(
+            (Ok(_), ..=-1) => report(
                 Grade::Fault,
                 "The audit trail has been tampered with: an event was queued or sealed twice".to_owned(),
             ),

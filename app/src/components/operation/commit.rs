@@ -21,8 +21,7 @@ pub fn commit(asked: &Commit, base: &Base, id: Uuid) -> Preview {
     ]);
     let failed: Vec<_> =
         asked.checks.iter().filter(|check| !check.has_passed()).map(|check| check.name.as_str()).collect();
-    let alarm =
-        (!failed.is_empty()).then(|| banner(Tone::Bad, "A check did not pass.", text::plain(&failed.join(", "))));
+    let alarm = (!failed.is_empty()).then(|| banner(Tone::Bad, "Did not pass:", text::plain(&failed.join(", "))));
     let checks = match asked.checks.as_slice() {
         [] => view! { <p class="quiet">"It states none."</p> }.into_any(),
         checks => view! { {alarm}<ul class="bare">{checks.iter().map(check).collect_view()}</ul> }.into_any(),

@@ -27,7 +27,7 @@ pub fn preview(operation: &Operation, case: &Case) -> AnyView {
     let lasting =
         lasting(operation, case).into_iter().map(|words| view! { <p>{text::plain(&words)}</p> }).collect_view();
     let body = view! {
-        <dl class="part facts">{fact("Connection", view! { <b>{operation.connection.clone()}</b>{effects} })}{facts}</dl>
+        <dl class="part facts">{fact("Connection", view! { <b>{operation.connection.clone()}</b> })}{fact("Effect", effects)}{facts}</dl>
         {rest}
         {part("What a reversal would not undo", lasting)}
     };

@@ -71,7 +71,8 @@ pub async fn draft_file(based_on: i32, source: String) -> Result<Reply, Failure>
 
 #[server(prefix = "/fn", endpoint = "save-policy", output = Browser)]
 pub async fn save_policy(based_on: i32, source: String) -> Result<Reply, Failure> {
-    let manager = manager().await?;
+    // A browser posts every line break as CRLF.
+    let (manager, source) = (manager().await?, source.replace("\r\n", "\n"));
     match manager.gateway().apply_policy(&manager.admin, &source, Some(based_on)).await {
         Ok(_) => Ok(Done::at(TAB)),
         Err(Error::Conflict { message, .. }) => {

@@ -37,7 +37,7 @@ pub async fn page(manager: Manager, Path(id): Path<Uuid>, Query(done): Query<Don
     let recent =
         (!recent.is_empty()).then(|| card("Recent calls", all_calls, lists::proposals(recent, &manager.member, None)));
     let proposing = (agent.scope == Scope::Propose).then(|| view! { {offered(agent, tenant)}{rights(agent, tenant)} });
-    manager.show(Manager::frame(TAB, &agent.name, view! { {done.notice()}{proposing}{recent}{key(agent)} })).await
+    manager.show(Manager::frame(TAB, &agent.name, view! { {done.notice()}{key(agent)}{proposing}{recent} })).await
 }
 
 fn offered(agent: &AgentGrant, tenant: &Tenant) -> AnyView {
@@ -59,7 +59,11 @@ fn offered(agent: &AgentGrant, tenant: &Tenant) -> AnyView {
         true => {
             view! { <p class="part">"Nothing yet. Add a sender or a connection, and grant it below."</p> }.into_any()
         }
-        false => table("What it is offered", headings(&["Kind", "Through", "Effect", "What policy does"]), rows),
+        false => {
+            let offers =
+                table("What it is offered", headings(&["Kind", "Through", "Effect", "What policy does"]), rows);
+            view! { <div class="stacking">{offers}</div> }.into_any()
+        }
     };
     card("What it is offered", (), body)
 }

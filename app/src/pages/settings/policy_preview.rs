@@ -1,6 +1,6 @@
 //! A draft policy before it is saved: what changes in it, and what it would have decided otherwise.
 
-use std::convert::Infallible;
+use std::{collections::HashSet, convert::Infallible};
 
 use axum::{body::Body, http::StatusCode, response::Html, response::IntoResponse};
 use countersign_domain::{counted, policy::Policy};
@@ -13,7 +13,7 @@ use super::{
     policy::{TAB, based_on},
 };
 use crate::{
-    components::{Tone, banner, card, diff, form::hidden, headings, table, text},
+    components::{Tone, banner, card, form::hidden, headings, table, text},
     functions::settings::policy::SavePolicy,
     reply::{Answer, Reply},
 };
@@ -30,8 +30,7 @@ pub async fn render(manager: &Manager, draft: Policy, source: String, conflict: 
         .map(|words| banner(Tone::Caution, "This cannot work as it stands.", words))
         .collect_view();
     let (before, after) = (in_force.sentences(), draft.sentences());
-    let changes =
-        if before == after { "Nothing that it decides changes.".into_any() } else { diff::lines(&before, &after) };
+    let changes = changes(&before, &after);
     let status = if conflict.is_some() { StatusCode::CONFLICT } else { StatusCode::OK };
     let heading = match conflict {
         Some(words) => banner(
@@ -67,6 +66,21 @@ pub async fn render(manager: &Manager, draft: Policy, source: String, conflict: 
     Ok(Reply((status, [("x-accel-buffering", "no")], Html(body)).into_response()))
 }
 
+/// The order of rules decides nothing, so sentences are compared as sets.
+fn changes(before: &str, after: &str) -> AnyView {
+    let only_in = |these: &str, those: &str| {
+        let those: HashSet<_> = those.lines().collect();
+        these.lines().filter(|line| !those.contains(line)).map(text::plain).collect::<Vec<_>>()
+    };
+    let (gone, new) = (only_in(before, after), only_in(after, before));
+    if gone.is_empty() && new.is_empty() {
+        return "Nothing that it decides changes.".into_any();
+    }
+    let gone = gone.into_iter().map(|line| view! { <li><b>"No longer: "</b><del>{line}</del></li> }).collect_view();
+    let new = new.into_iter().map(|line| view! { <li><b>"New: "</b><ins>{line}</ins></li> }).collect_view();
+    view! { <ul class="bare">{gone}{new}</ul> }.into_any()
+}
+
 /// The style sheet shows only the latest of these.
 fn progress(examined: usize) -> AnyView {
     view! { <label class="part progress"><progress max=MOST_REPLAYED value=examined></progress>{format!(" {examined} proposals replayed")}</label> }.into_any()
@@ -88,5 +102,5 @@ fn result(replay: Replay) -> AnyView {
         "{changed} of the latest {} would have been decided otherwise. Daily caps are left out of this.",
         counted(replay.examined, "proposal")
     );
-    view! { <p class="part">{summary}</p>{differences} }.into_any()
+    view! { <p class="part">{summary}</p><div class="stacking">{differences}</div> }.into_any()
 }

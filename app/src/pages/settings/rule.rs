@@ -99,15 +99,15 @@ fn consequences(form: &Form) -> AnyView {
         <div class="part">
             <div class="row">
                 {form.select("decision", "Decision", decisions)}
-                {form.input("approvals", "Approvals", "For review.")}{form.input("group", "From the group", "For review.")}
+                {form.input("approvals", "Approvals", "Only if it needs review.")}{form.input("group", "From the group", "Only if it needs review.")}
             </div>
             <div class="row">
                 {form.input("expires_after", "It expires after", "Such as 2h.")}{form.input("undo_window", "Time to undo", "")}
                 {form.input("approval_lasts", "An approval lasts", "")}
             </div>
             <div class="row">
-                {form.input("daily_cap", "At most this often in 24 hours", "Without review. The rest are reviewed.")}
-                {form.typed_input("until", "Until", "Without review.", "date", "off")}
+                {form.input("daily_cap", "At most this often in 24 hours", "Only if it runs without review. The rest are reviewed.")}
+                {form.typed_input("until", "Until", "Only if it runs without review.", "date", "off")}
             </div>
             {flag("require_passkey", "Approving needs a passkey")}{flag("require_target", "Deny it unless its target is verified")}
         </div>

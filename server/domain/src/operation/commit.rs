@@ -128,7 +128,7 @@ impl Commit {
                 file.content = Content::of(faults.keep("arguments.files", bytes).unwrap_or_default());
             }
         }
-        if self.files.is_empty()
+        if (self.files.is_empty() && faults.within("arguments.files").next().is_none())
             || self.files.iter().map(|file| file.content.bytes().len()).sum::<usize>() > LARGEST_MAIL
         {
             faults.add("arguments.files", "Give at least one file, and at most 25 MB in all.");

@@ -27,6 +27,8 @@ pub struct Call {
 pub struct Found {
     pub url: String,
     pub current: Option<Resource>,
+    /// The API said that there is nothing at this URL.
+    pub is_absent: bool,
 }
 
 /// What a GET of the same URL gave.
@@ -99,11 +101,14 @@ impl Call {
 
 /// Refuses whatever a server could resolve to a path outside the one that is shown.
 fn normalise_path(written: &str) -> Result<String, String> {
-    let fault = || "Give a plain path that starts with a slash, without .., //, ; or an encoded slash.".to_owned();
+    let fault = || {
+        "Give a plain path that starts with a slash, without .., //, ;, an encoded slash, or a space at the edge of a segment.".to_owned()
+    };
     let bare = written.split('?').next().unwrap_or_default();
     let is_plain = |segment: &str| {
         let decoded = percent_decode_str(segment).decode_utf8().unwrap_or_default();
         !decoded.trim_matches(['.', ' ']).is_empty()
+            && decoded.trim() == decoded
             && !decoded.contains(['/', '\\', ';', '%', '?', '#'])
             && !decoded.contains(char::is_control)
     };

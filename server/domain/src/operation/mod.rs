@@ -148,10 +148,10 @@ impl Change {
     /// The tables, paths or tool that it touches, as the allow-list names them.
     pub fn resources(&self) -> Vec<String> {
         let tables = |groups: &[records::Rows]| {
-            groups.iter().map(|group| group.table.name.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+            groups.iter().flat_map(|group| group.table.names()).collect::<BTreeSet<_>>().into_iter().collect()
         };
         match self {
-            Self::Update(_, before) => vec![before.table.name.clone()],
+            Self::Update(_, before) => before.table.names().collect(),
             Self::Delete(_, groups) => tables(groups),
             Self::Restore(_, restoration) => tables(&restoration.missing),
             Self::Access(_, grants) => vec![grants.resource.clone()],
@@ -184,7 +184,7 @@ impl Change {
                 Some(version) => format!("publish {version}"),
                 None => format!("commit {} to {}", counted(asked.files.len(), "file"), base.branch),
             },
-            Self::Http(call, _) => format!("make this {} request", call.method),
+            Self::Http(call, _) => format!("{} {}", call.method, crate::excerpt(&call.resource(), 60)),
             Self::Tool(call, _) => format!("call {}", call.tool),
         }
     }
@@ -226,7 +226,7 @@ impl Operation {
             effects.remove(&Effect::Read);
         }
         let is_bound_to_target = match &self.change {
-            Change::Http(_, found) => found.current.is_some(),
+            Change::Http(_, found) => found.current.is_some() || found.is_absent,
             change => change.kind() != Kind::McpCall,
         };
         let rows = self.change.rows().map(|rows| rows.try_into().unwrap_or(u32::MAX));

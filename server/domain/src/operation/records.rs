@@ -37,10 +37,18 @@ pub struct Restore {
 pub struct Table {
     /// As the allow-list has it.
     pub name: String,
+    /// With its schema, where the allow-list has it that way too.
+    pub second_name: Option<String>,
     /// Qualified and quoted.
     pub sql: String,
     pub columns: Vec<Column>,
     pub has_triggers: bool,
+}
+
+impl Table {
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        [self.name.clone()].into_iter().chain(self.second_name.clone())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

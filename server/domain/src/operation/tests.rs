@@ -39,8 +39,12 @@ fn envelope_of(service: &Service, method: &str, path: &str, body: Value) -> Enve
     else {
         panic!()
     };
-    Operation::new("far", service, Change::Http(call, http::Found { url: String::new(), current: None }))
-        .envelope(service)
+    Operation::new(
+        "far",
+        service,
+        Change::Http(call, http::Found { url: String::new(), current: None, is_absent: false }),
+    )
+    .envelope(service)
 }
 
 #[test]

@@ -101,13 +101,19 @@ impl Ruling {
         format!("Denied by the rule \"{}\".{hint}", self.rules.join("\" and \""))
     }
 
-    /// Such as "Needs 2 approvals, 2 from legal".
+    /// Such as "Needs 2 approvals, 1 of them from legal".
     pub fn summary(&self) -> String {
         match self.decision {
             Decision::Deny => "Denied".to_owned(),
             Decision::Allow => "Allowed without review".to_owned(),
             Decision::Review => {
-                let groups = self.groups.iter().map(|(group, wanted)| format!(", {wanted} from {group}"));
+                let groups = self.groups.iter().map(|(group, wanted)| {
+                    if *wanted == self.approvals {
+                        format!(", from {group}")
+                    } else {
+                        format!(", {wanted} of them from {group}")
+                    }
+                });
                 let passkey = if self.needs_passkey { ", with a passkey" } else { "" };
                 format!("Needs {}{}{passkey}", crate::counted(self.approvals, "approval"), groups.collect::<String>())
             }

@@ -23,10 +23,11 @@ impl Policy {
                 self.proposals_per_minute, self.reads_per_minute
             ),
             format!("A change of access needs an approval from {}.", self.access_group),
-            format!(
-                "Remote images may come from {}.",
-                if hosts.is_empty() { "nowhere".to_owned() } else { hosts.join(", ") }
-            ),
+            if hosts.is_empty() {
+                "Remote images are removed.".to_owned()
+            } else {
+                format!("Remote images may come from {}.", hosts.join(", "))
+            },
         ];
         let rules = self.rules.iter().map(|rule| format!("{}: {}", rule.name, rule.sentence()));
         general.into_iter().chain(rules).map(|line| line + "\n").collect()

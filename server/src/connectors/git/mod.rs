@@ -66,8 +66,8 @@ impl Connectors {
             || scratch.fetch(base.starts_from.as_ref().unwrap_or(&base.branch), true).await? != base.parent
         {
             // Only an earlier try can have put our commit there.
-            return if claimed.attempt > 1 {
-                self.ask_remote(reach, asked, base, claimed, false).await
+            return if claimed.ticket.follows_uncertainty {
+                self.ask_remote(reach, asked, base, claimed).await
             } else {
                 Err(moved(base))
             };
@@ -85,7 +85,7 @@ impl Connectors {
             {
                 Err(Outcome::Refused(words))
             }
-            Err(Outcome::Refused(_)) => self.ask_remote(reach, asked, base, claimed, false).await,
+            Err(Outcome::Refused(_)) => self.ask_remote(reach, asked, base, claimed).await,
             Err(other) => Err(other),
         }
     }
@@ -96,12 +96,12 @@ impl Connectors {
         asked: &Commit,
         base: &Base,
         claimed: &Claimed,
-        is_uncertain: bool,
     ) -> Result<Value, Outcome> {
         let scratch = Scratch::open(self, reach).await?;
         let refs = scratch.refs().await?;
-        if is_uncertain && is_as_reviewed(&refs, asked, base) {
-            return Err(Outcome::ProvenUndone(format!("{} is still where it was reviewed.", base.branch)));
+        // This proves nothing: the push may still be in one of the remote's hooks.
+        if is_as_reviewed(&refs, asked, base) {
+            return Err(Outcome::not_now(format!("{} is still where it was reviewed.", base.branch)));
         }
         refs.branch(&base.branch).ok_or_else(|| moved(base))?;
         let tip = scratch.fetch(&base.branch, false).await?;

@@ -52,7 +52,8 @@ pub async fn table_at(db: &mut Db, service: &Service, sql: String) -> Result<Opt
          from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = $1::regclass",
     );
     let (short, full, has_triggers): (Option<String>, String, bool) = about.bind(&sql).fetch_one(&mut *db).await?;
-    let Some(name) = short.into_iter().chain([full]).find(|name| service.check_allows(name).is_ok()) else {
+    let mut names = short.into_iter().chain([full]).filter(|name| service.check_allows(name).is_ok());
+    let Some(name) = names.next() else {
         return Ok(None);
     };
     let columns = sqlx::query_as(
@@ -68,7 +69,7 @@ pub async fn table_at(db: &mut Db, service: &Service, sql: String) -> Result<Opt
         is_generated,
     };
     let columns = columns.bind(&sql).fetch_all(db).await?.into_iter().map(column).collect();
-    Ok(Some(Table { name, sql, columns, has_triggers }))
+    Ok(Some(Table { name, second_name: names.next(), sql, columns, has_triggers }))
 }
 
 pub fn position(table: &Table, name: &str, field: &'static str) -> Result<usize, Trouble> {
@@ -107,7 +108,9 @@ pub async fn references_to(db: &mut Db, table: &Table) -> Result<Vec<Reference>,
                array(select attname::text from unnest(conkey) with ordinality k join pg_attribute on (attrelid, attnum) = (conrelid, k) order by ordinality) as columns,
                array(select attname::text from unnest(confkey) with ordinality k join pg_attribute on (attrelid, attnum) = (confrelid, k) order by ordinality) as parent_columns,
                confdeltype::text as on_delete, confupdtype::text as on_update
-           from pg_constraint where contype = 'f' and confrelid = $1::regclass order by 1, conname"#,
+           from pg_constraint key where contype = 'f' and confrelid = $1::regclass
+               and not exists (select from pg_constraint inherited where inherited.oid = key.conparentid and inherited.confrelid = key.confrelid)
+           order by 1, conname"#,
     );
     Ok(found.bind(&table.sql).fetch_all(db).await?)
 }

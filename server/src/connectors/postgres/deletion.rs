@@ -110,14 +110,5 @@ pub async fn write(db: &mut Db, service: &Service, asked: &Delete, groups: &Vec<
         .iter()
         .filter(|group| !group.is_kept)
         .for_each(|group| *deleted.entry(&group.table.name).or_insert(0) += group.rows.len());
-    // The connection is new, so its counts are this transaction's. They show what a trigger or a rule took too.
-    let gone: i64 = sqlx::query_scalar("select coalesce(sum(n_tup_del), 0)::bigint from pg_stat_xact_user_tables")
-        .fetch_one(db)
-        .await?;
-    if gone as usize > deleted.values().sum() {
-        return Err(Trouble::Forbidden(
-            "The database would have deleted more rows than were reviewed, so nothing was deleted.".to_owned(),
-        ));
-    }
     Ok(json!({"rows_deleted": deleted}))
 }

@@ -29,13 +29,20 @@ const SESSION: &str = "set datestyle = 'ISO, YMD'; set intervalstyle = 'postgres
     set default_transaction_isolation = 'read committed';
     set statement_timeout = '60s'; set lock_timeout = '10s'; set idle_in_transaction_session_timeout = '30s'";
 
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
+
 type Db = PgConnection;
 
 impl From<sqlx::Error> for Trouble {
     fn from(error: sqlx::Error) -> Self {
         match error.as_database_error() {
             Some(fault) if !crate::error::is_passing(&error) => {
-                Self::Refused("arguments", format!("The database answered: {}.", excerpt(fault.message(), 500)))
+                let words = format!("The database answered: {}.", excerpt(fault.message(), 500));
+                if fault.code().as_deref() == Some(INSUFFICIENT_PRIVILEGE) {
+                    Self::Forbidden(words)
+                } else {
+                    Self::Refused("arguments", words)
+                }
             }
             _ => Self::Unreachable(format!("The database could not be used: {error}")),
         }
@@ -159,6 +166,7 @@ impl Connectors {
                 _ => Err(Trouble::wrong_system()),
             }?;
             sqlx::raw_sql("set constraints all immediate").execute(&mut db).await?;
+            check_nothing_else_is_lost(&mut db, change).await?;
             let (id, started): (String, String) =
                 sqlx::query_as("select pg_current_xact_id()::text, pg_postmaster_start_time()::text")
                     .fetch_one(&mut db)
@@ -215,6 +223,30 @@ impl Connectors {
             None => Err(Outcome::Refused("The database no longer remembers the transaction.".to_owned())),
         }
     }
+}
+
+/// The connection is new, so its counts are this transaction's. They show what a trigger or a rule took too.
+async fn check_nothing_else_is_lost(db: &mut Db, change: &Change) -> Result<(), Trouble> {
+    let reviewed = match change {
+        Change::Delete(_, groups) => groups.iter().filter(|group| !group.is_kept).map(|group| group.rows.len()).sum(),
+        _ => 0,
+    };
+    // A row that moves between partitions is deleted from one and added to another. TRUNCATE shows only as its lock.
+    let counted = sqlx::query_as(
+        "select coalesce(sum(n_tup_del), 0)::bigint, coalesce(bool_or(relispartition and n_tup_ins > 0), false),
+             exists (select from pg_locks join pg_class on oid = relation
+                 where pid = pg_backend_pid() and mode = 'AccessExclusiveLock' and relkind = 'r' and relpersistence <> 't')
+         from pg_stat_xact_user_tables join pg_class on oid = relid where relpersistence <> 't'",
+    );
+    let (gone, partition_grew, truncated): (i64, bool, bool) = counted.fetch_one(db).await?;
+    let moved =
+        usize::from(partition_grew && matches!(change, Change::Update(_, before) if !before.table.has_triggers));
+    if truncated || gone as usize > reviewed + moved {
+        return Err(Trouble::Forbidden(
+            "The database would have deleted more rows than were reviewed, so nothing was changed.".to_owned(),
+        ));
+    }
+    Ok(())
 }
 
 /// Passes only if the target reads now exactly as it did for the review.

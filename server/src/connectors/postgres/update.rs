@@ -52,10 +52,21 @@ pub async fn read(db: &mut Db, service: &Service, asked: &Update) -> Result<Befo
 /// The value as the column will hold it. One that the column would cut or round is refused.
 async fn as_stored(db: &mut Db, column: &Column, value: &Value) -> Result<Option<String>, Trouble> {
     let Column { name, base_type, full_type, .. } = column;
-    let fits = if base_type == full_type {
-        "true".to_owned()
-    } else {
-        format!("$1::text::{full_type} is not distinct from $1::text::{base_type}")
+    // A domain hides its precision, so the value is compared with what the type under it would hold.
+    let underlying = sqlx::query_scalar(
+        "with recursive under (oid, depth) as (select $1::regtype::oid, 0
+             union all select typbasetype, depth + 1 from pg_type join under using (oid) where typtype = 'd')
+         select format_type(oid, -1) from under order by depth desc limit 1",
+    );
+    let underlying: String = underlying.bind(base_type).fetch_one(&mut *db).await?;
+    let fits = match underlying.as_str() {
+        "money" => format!("$1::text::{full_type}::numeric is not distinct from $1::text::numeric"),
+        "real" | "double precision" => {
+            format!("$1::text::{full_type}::text::numeric is not distinct from $1::text::numeric")
+        }
+        "json" | "xml" => "true".to_owned(),
+        _ if underlying == *full_type => "true".to_owned(),
+        _ => format!("$1::text::{full_type}::{underlying} is not distinct from $1::text::{underlying}"),
     };
     let cast = sqlx::query_as(AssertSqlSafe(format!("select $1::text::{full_type}::text, {fits}")))
         .bind(catalogue::as_text(value));
