@@ -30,7 +30,7 @@ const KINDS = [
   { kind: "files.edit", shown: ["task/shipping", "North America", "the Americas"], result: /[0-9a-f]{40}/ },
   {
     kind: "release.publish",
-    shown: ["2.4.1", /A check did not pass\.\s*Links/, "Readers may copy it"],
+    shown: ["2.4.1", /Did not pass:\s*Links/, "Readers may copy it"],
     result: /[0-9a-f]{40}/,
   },
   { kind: "http.request", shown: ["POST", "/refunds", "84.00 EUR", "cannot be called in again"], result: "refund-1" },
