@@ -61,10 +61,10 @@ def test_naming_a_target_does_not_lift_the_limit_on_reads(desk, api):
 
 def test_over_mcp_a_read_answers_and_all_else_is_proposed(desk, upstream):
     desk.connect(upstream)
-    desk.tenant.apply_policy("reads_per_minute = 1")
+    desk.tenant.apply_policy("reads_per_minute = 2")
 
-    read, limited = (call_tool(desk.agent, f"{upstream.name}__look_up", {"order": 4}) for _ in range(2))
     proposal = call_tool(desk.agent, f"{upstream.name}__refund", {"order": 4, "amount": 5}).structured_content
+    read, limited = (call_tool(desk.agent, f"{upstream.name}__look_up", {"order": 4}) for _ in range(2))
 
     assert (read.content[0].text, limited.is_error) == ("Order 4 is open, says [secret]", True)
     assert desk.tenant.run("audit", "export").count('"proposal.succeeded"') == 1
