@@ -29,6 +29,11 @@ pub async fn whole() {
         report(&format!("Cycles a second, {clients} at a time"), rig.throughput(clients, RUN / 3).await.round());
     }
     report("Approve to relay, unloaded", rig.latency(500).await);
+    let (peer_rates, peer_latency) = crate::peer::measure().await;
+    let peer_rate = median(peer_rates.clone());
+    report("CTRLRun's cycles a second", format!("{peer_rate} (the median of {peer_rates:?})"));
+    report("CTRLRun's approve to relay, unloaded", peer_latency);
+    report("Countersign's rate over CTRLRun's", format!("{:.1}", median(rates) / peer_rate));
 }
 
 /// Each variant takes turns with the plain run, so that drift falls on all alike.

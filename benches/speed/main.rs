@@ -8,6 +8,7 @@ mod fairness;
 mod growth;
 mod interfaces;
 mod measure;
+mod peer;
 mod rig;
 
 #[global_allocator]

@@ -22,7 +22,7 @@ impl Gateway {
         let rate = agent.tenant.policy.reads_per_minute;
         let taken = self.read_quotas.lock().entry(agent.id).or_default().take(rate, MINUTE, SystemTime::now().into());
         taken.map_err(|retry_after| Error::TooMany {
-            message: format!("This agent may reach its connections {rate} times a minute."),
+            message: format!("This agent has used its requests to connections for this minute. The limit is {rate}."),
             retry_after,
         })
     }

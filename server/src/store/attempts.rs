@@ -80,13 +80,14 @@ pub async fn note_evidence(db: &mut Db, proposal: Route, claim: Uuid, evidence: 
     Ok(done.execute(db).await?.rows_affected() == 1)
 }
 
-/// Ends each proposal's open attempt, with the event that says how.
+/// Ends each proposal's open attempt, with the event that says how. The tenant is hidden from the planner, which would
+/// otherwise read all of its attempts.
 pub async fn end(db: &mut Db, tenant: Uuid, endings: &[(Uuid, Ending, Uuid)]) -> Result<()> {
     if !endings.is_empty() {
         query!(
             "update attempts set outcome = ended.outcome, event_id = ended.event
-             from unnest($2::uuid[], $3::text[], $4::uuid[]) ended (id, outcome, event)
-             where tenant_id = $1 and proposal_id = ended.id and attempts.outcome is distinct from 'not_done'",
+             from (select $1::uuid, * from unnest($2::uuid[], $3::text[], $4::uuid[]) offset 0) ended (tenant, id, outcome, event)
+             where tenant_id = ended.tenant and proposal_id = ended.id and attempts.outcome is distinct from 'not_done'",
             tenant,
             &column(endings, |ending| ending.0),
             column(endings, |ending| <&str>::from(ending.1)) as _,

@@ -42,7 +42,7 @@ pub async fn backlog(db: &mut Db, tenant: Uuid, now: Timestamp, horizon: Timesta
                count(*) filter (where p.created_at > m.told_until) as "fresh!",
                count(*) filter (where s.expires_at > m.reminded_until and s.expires_at <= $3) as "expiring!"
            from notice_marks m join states s on s.tenant_id = m.tenant_id and s.status = 'pending'
-           join proposals p on p.tenant_id = s.tenant_id and p.id = s.id
+           join lateral (select created_at from proposals where tenant_id = s.tenant_id and id = s.id offset 0) p on true
            where m.tenant_id = $1 and p.created_at <= $2 group by 1"#,
         tenant,
         now,

@@ -97,7 +97,7 @@ pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], s
            join lateral (select * from proposals where tenant_id = $1 and id = found.id offset 0) p on true
            where found.term is null or s.status in ('pending', 'approved', 'executing', 'held', 'unknown')
                or (s.status = 'succeeded' and (p.created_at > $4 or exists (
-                   select from attempts where tenant_id = $1 and proposal_id = p.id and lease_until > $4)))"#,
+                   select from attempts where tenant_id = $1 and proposal_id = p.id and lease_until > $4 offset 0)))"#,
         tenant,
         &column(alike, |term| term.0),
         column(keys, |key| key.0) as _,
@@ -117,6 +117,11 @@ pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], s
 }
 
 pub async fn notes(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<HashMap<Uuid, Notes>> {
-    let rows = query!("select id, notes from contents where tenant_id = $1 and id = any($2)", tenant, ids);
+    let rows = query!(
+        "select c.id, c.notes from unnest($2::uuid[]) wanted (id)
+         join lateral (select * from contents where tenant_id = $1 and id = wanted.id offset 0) c on true",
+        tenant,
+        ids
+    );
     rows.fetch_all(db).await?.into_iter().map(|row| Ok((row.id, from_json(row.notes)?))).collect()
 }

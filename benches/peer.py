@@ -1,0 +1,81 @@
+"""The benchmark's cycle through CTRLRun, the fastest library we know that stores an approval before it acts.
+
+`cargo bench -- cycles` starts this with an empty database and its own relay. It prints the cycles a second, then runs
+unloaded cycles, each of whose mails tells the relay when its approval began.
+"""
+
+import smtplib
+import sys
+import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import ctrlrun
+from ctrlrun.postgres import PostgresStateStore
+
+DATABASE, RELAY = sys.argv[1:3]
+# Its best on two cores.
+PROCESSES, THREADS = 2, 2
+SECONDS, SAMPLES = 10, 500
+TEXT = "Thank you for writing. We have looked at your order, and sent a refund.\r\n" * 28
+POLICY = '{schema: ctrlrun.policy/v2, actions: {mail: {effect: "mail:{order}", rules: [{decision: approve}]}}}'
+
+
+class Relay(smtplib.SMTP):
+    """The benchmark's relay knows commands in capitals only."""
+
+    def putcmd(self, cmd: str, args: str = "") -> None:
+        super().putcmd(cmd.upper(), args)
+
+
+class Desk:
+    """An agent and its reviewer, with a database connection and a relay connection that stay open."""
+
+    def __init__(self) -> None:
+        self.store, self.relay, self.stamp = PostgresStateStore(DATABASE), Relay(RELAY), ""
+        control = ctrlrun.Control(ctrlrun.Policy.from_yaml(POLICY), self.store)
+        self.guarded_send = ctrlrun.protect("mail", control=control)(self.send)
+
+    def send(self, order: str, to: str, text: str) -> None:
+        self.relay.sendmail("support@acme.example", to, f"{self.stamp}To: {to}\r\nSubject: Order {order}\r\n\r\n{text}")
+
+    def cycle(self, pause: float = 0) -> None:
+        mail = {"order": uuid.uuid4().hex, "to": "customer@example.com", "text": TEXT}
+        with ctrlrun.context(agent="writer"):
+            try:
+                self.guarded_send(**mail)
+                sys.exit("It sent without an approval.")
+            except ctrlrun.ApprovalRequired as waiting:
+                request = waiting.request_id
+            if pause:
+                time.sleep(pause)
+                self.stamp = f"Approved-At: {time.time_ns()}\r\n"
+            self.store.grant_approval(request, "reviewer")
+            with ctrlrun.with_approval(request):
+                self.guarded_send(**mail)
+
+
+def rate_of_thread(_: int) -> float:
+    desk, cycles = Desk(), 0
+    for _ in range(20):
+        desk.cycle()
+    began = time.monotonic()
+    while time.monotonic() - began < SECONDS:
+        desk.cycle()
+        cycles += 1
+    return cycles / (time.monotonic() - began)
+
+
+def rate_of_process(_: int) -> float:
+    with ThreadPoolExecutor(THREADS) as threads:
+        return sum(threads.map(rate_of_thread, range(THREADS)))
+
+
+if __name__ == "__main__":
+    PostgresStateStore(DATABASE).close()
+    for _ in range(3):
+        with ProcessPoolExecutor(PROCESSES) as processes:
+            print(round(sum(processes.map(rate_of_process, range(PROCESSES)))))
+    alone = Desk()
+    for _ in range(SAMPLES):
+        alone.cycle(pause=0.01)

@@ -1,0 +1,31 @@
+//! Runs `benches/peer.py` against the PostgreSQL and the kind of relay that Countersign has just used.
+
+use std::{
+    sync::mpsc,
+    time::{Duration, SystemTime},
+};
+
+use countersign_testkit::{Cluster, Mail, Relay, Security};
+use tokio::process::Command;
+
+use crate::measure::Times;
+
+/// Three rates in cycles a second, and the times from approval to the relay.
+pub async fn measure() -> (Vec<f64>, Times) {
+    let (relay, (times, timed)) = (Relay::start(Security::None).await, mpsc::channel());
+    relay.script.lock().listener = Some(Box::new(move |mail: Mail| {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap();
+        if let Some(stamp) = str::from_utf8(&mail.data).unwrap().strip_prefix("Approved-At: ") {
+            times.send(now - Duration::from_nanos(stamp.lines().next().unwrap().parse().unwrap())).unwrap();
+        }
+    }));
+    let address = url::Url::parse(&relay.url).unwrap().authority().to_owned();
+    let run = Command::new(".venv/bin/python")
+        .args(["benches/peer.py", &Cluster::shared().create_database().await, &address])
+        .output()
+        .await
+        .expect("`bash scripts/install-tools` makes the Python environment");
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    let rates = String::from_utf8_lossy(&run.stdout).lines().map(|line| line.parse().unwrap()).collect();
+    (rates, Times::of(timed.try_iter().collect()))
+}
