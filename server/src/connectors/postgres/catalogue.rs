@@ -184,7 +184,7 @@ pub fn all_as_text(table: &Table) -> String {
     )
 }
 
-pub async fn run(db: &mut Db, sql: String, lists: &[Row]) -> Result<u64, Trouble> {
+pub async fn run(db: &mut Db, sql: String, lists: &[Row]) -> sqlx::Result<u64> {
     Ok(lists
         .iter()
         .fold(sqlx::query(AssertSqlSafe(sql)), |query, list| query.bind(list))

@@ -80,6 +80,12 @@ pub async fn write(db: &mut Db, service: &Service, restoration: &Restoration) ->
         ));
         lists.extend(catalogue::transposed(&group.rows, width));
     }
-    catalogue::run(db, format!("with {} select 1", inserts.join(", ")), &lists).await?;
+    // A missing row cannot be locked, so another writer may take its key between the check and here.
+    catalogue::run(db, format!("with {} select 1", inserts.join(", ")), &lists).await.map_err(|error| {
+        match error.as_database_error().filter(|fault| fault.is_unique_violation()) {
+            Some(fault) => Trouble::Changed(format!("Another row is in the way: {}.", fault.message())),
+            None => error.into(),
+        }
+    })?;
     Ok(json!({"rows_put_back": records::count(&restoration.missing)}))
 }
