@@ -1,4 +1,4 @@
-"""The benchmark's cycle through CTRLRun, the fastest library we know that stores an approval before it acts.
+"""The benchmark's cycle through CTRLRun, a library that also stores an approval before it acts.
 
 `cargo bench -- cycles` starts this with an empty database and its own relay. It prints the cycles a second, then runs
 unloaded cycles, each of whose mails tells the relay when its approval began.
