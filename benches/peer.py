@@ -21,18 +21,11 @@ TEXT = "Thank you for writing. We have looked at your order, and sent a refund.\
 POLICY = '{schema: ctrlrun.policy/v2, actions: {mail: {effect: "mail:{order}", rules: [{decision: approve}]}}}'
 
 
-class Relay(smtplib.SMTP):
-    """The benchmark's relay knows commands in capitals only."""
-
-    def putcmd(self, cmd: str, args: str = "") -> None:
-        super().putcmd(cmd.upper(), args)
-
-
 class Desk:
     """An agent and its reviewer, with a database connection and a relay connection that stay open."""
 
     def __init__(self) -> None:
-        self.store, self.relay, self.stamp = PostgresStateStore(DATABASE), Relay(RELAY), ""
+        self.store, self.relay, self.stamp = PostgresStateStore(DATABASE), smtplib.SMTP(RELAY), ""
         control = ctrlrun.Control(ctrlrun.Policy.from_yaml(POLICY), self.store)
         self.guarded_send = ctrlrun.protect("mail", control=control)(self.send)
 

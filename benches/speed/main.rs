@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a benchmark that cannot go on should stop")]
 
+mod client;
 mod cycles;
 mod effects;
 mod fairness;

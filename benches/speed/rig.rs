@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::measure::Times;
+use crate::{client::Client, measure::Times};
 
-pub const CLIENTS: usize = 128;
+pub const CLIENTS: usize = 256;
 pub const POLICY: &str =
     "max_pending_per_agent = 100000000\nproposals_per_minute = 100000000\nreads_per_minute = 100000000\n";
 const LINE: &str = "Thank you for writing. We have looked at your order, and sent a refund.\n";
@@ -56,21 +56,33 @@ impl Rig {
     }
 
     /// Returns how long the relay had to wait after the approval began.
-    pub async fn approve_and_await(&self, proposal: &Value) -> Duration {
+    async fn await_mail(&self, id: &str, approval: impl Future<Output = ()>) -> Duration {
         let (arrival, arrived) = oneshot::channel();
-        self.expected.lock().insert(proposal["id"].as_str().unwrap().to_owned(), arrival);
+        self.expected.lock().insert(id.to_owned(), arrival);
         let began = Instant::now();
-        self.team.reviewer.approve(proposal).await;
+        approval.await;
         arrived.await.unwrap() - began
+    }
+
+    pub async fn approve_and_await(&self, proposal: &Value) -> Duration {
+        self.await_mail(proposal["id"].as_str().unwrap(), self.team.reviewer.approve(proposal)).await
+    }
+
+    async fn cycle(&self, client: &mut Client, reading: Duration) -> Duration {
+        let proposal = client.propose(&mail()).await;
+        if !reading.is_zero() {
+            tokio::time::sleep(reading).await;
+        }
+        self.await_mail(&proposal.id, client.approve(&proposal)).await
     }
 
     /// Cycles a second. The clock stops once every result is committed.
     pub async fn throughput(&self, clients: usize, length: Duration) -> f64 {
         let (mut db, tenant, began) = (self.team.installation.connect().await, self.team.id().await, Instant::now());
         let client = async |_| {
-            let mut cycles = 0;
+            let (mut client, mut cycles) = (Client::connect(&self.team).await, 0);
             while began.elapsed() < length {
-                self.approve_and_await(&self.team.agent.propose(&mail()).await).await;
+                self.cycle(&mut client, Duration::ZERO).await;
                 cycles += 1;
             }
             cycles
@@ -88,11 +100,9 @@ impl Rig {
 
     /// From approval to the relay, one at a time, with a pause for reading before each.
     pub async fn latency(&self, samples: usize) -> Times {
-        let mut times = Vec::new();
+        let (mut client, mut times) = (Client::connect(&self.team).await, Vec::new());
         for _ in 0..samples {
-            let proposal = self.team.agent.propose(&mail()).await;
-            tokio::time::sleep(Duration::from_millis(10)).await;
-            times.push(self.approve_and_await(&proposal).await);
+            times.push(self.cycle(&mut client, Duration::from_millis(10)).await);
         }
         Times::of(times)
     }
@@ -100,10 +110,12 @@ impl Rig {
     /// Adds proposals, which are sent or else left pending.
     pub async fn fill(&self, count: usize, is_sent: bool) {
         let client = async |first| {
+            let mut client = Client::connect(&self.team).await;
             for _ in (first..count).step_by(CLIENTS) {
-                let proposal = self.team.agent.propose(&mail()).await;
                 if is_sent {
-                    self.approve_and_await(&proposal).await;
+                    self.cycle(&mut client, Duration::ZERO).await;
+                } else {
+                    client.propose(&mail()).await;
                 }
             }
         };

@@ -118,12 +118,15 @@ impl Browser {
         self.get(&path_of("/proposals", proposal, "")).await.text()
     }
 
-    pub async fn post(&self, function: &str, fields: &[(&str, &str)]) -> Answer {
-        let request = self
-            .request("POST", &format!("/fn/{function}"))
+    pub fn form_post(&self, function: &str, fields: &[(&str, &str)]) -> RequestBuilder {
+        self.request("POST", &format!("/fn/{function}"))
             .header("origin", &self.url)
-            .header("sec-fetch-site", "same-origin");
-        Answer::to(request.form(fields)).await
+            .header("sec-fetch-site", "same-origin")
+            .form(fields)
+    }
+
+    pub async fn post(&self, function: &str, fields: &[(&str, &str)]) -> Answer {
+        Answer::to(self.form_post(function, fields)).await
     }
 
     pub async fn sign_in(&mut self, email: &str, password: &str) -> Answer {

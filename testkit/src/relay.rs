@@ -117,7 +117,7 @@ impl Relay {
         loop {
             line.clear();
             socket.read_line(&mut line).await?;
-            let answer = match line.get(..4).ok_or(io::ErrorKind::UnexpectedEof)? {
+            let answer = match &*line.get(..4).ok_or(io::ErrorKind::UnexpectedEof)?.to_ascii_uppercase() {
                 "EHLO" if self.security == Security::None => "250-relay\r\n250-PIPELINING\r\n250 AUTH PLAIN XOAUTH2",
                 "EHLO" => "250-relay\r\n250-STARTTLS\r\n250 AUTH PLAIN",
                 "STAR" => return socket.write_all(b"220 go on\r\n").await,
