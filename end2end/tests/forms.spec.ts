@@ -11,7 +11,7 @@ const FORMS = [
   ["senders", "Save the sender", "Relay", "Address", "Signature", "Archive Bcc"],
   ["connections", "Save the connection", "Name", "URL", "What it may touch"],
   ["webhooks", "Add the webhook", "URL"],
-  ["notices", "Save", "At most once in"],
+  ["notices", "Save", "Minutes between notices"],
   ["sign-on", "Save", "Issuer URL", "Client id"],
   ["data", "Save", "Erase the content of finished proposals after this many days"],
   ["policy", "Preview the change", "Time to undo"],

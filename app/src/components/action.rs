@@ -47,7 +47,9 @@ pub fn words(case: &Case, action: Option<&Action>) -> Words {
         Some(Action::Operation(found)) => {
             let (effect, lasting) =
                 (found.change.effect_in_words(), operation::lasting(found, case).pop().unwrap_or_default());
-            Words { heading: format!("{} in {}", capitalised(&effect), found.connection), effect, lasting }
+            let heading = format!("{} in {}", capitalised(&effect), found.connection);
+            let amount = operation::stated_amount(&case.envelope).map(|amount| format!(", for {amount}"));
+            Words { heading, effect: effect + &amount.unwrap_or_default(), lasting }
         }
         None => Words { heading: label(case.proposal.kind).to_owned(), effect: String::new(), lasting: String::new() },
     }

@@ -57,6 +57,7 @@ impl Page {
 
 fn document(title: &str, body: AnyView) -> String {
     let html = view! {
+        <!DOCTYPE html>
         <html lang="en">
             <head>
                 <meta charset="utf-8" />
@@ -69,7 +70,7 @@ fn document(title: &str, body: AnyView) -> String {
             {body}
         </html>
     };
-    format!("<!DOCTYPE html>{}", html.to_html())
+    html.to_html()
 }
 
 /// A page for someone who may not be signed in.

@@ -29,7 +29,7 @@ pub async fn render(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
             {form.problem()}
             <div class="row">
                 {form.select("sender", "Mail each reviewer from", any_of("No mail", tenant.live_senders().map(|sender| &sender.mailbox.address)))}
-                {form.input("every_minutes", "At most once in", "Minutes.")}
+                {form.input("every_minutes", "Minutes between notices", "Work that arrives in between shares one notice.")}
             </div>
             {form.typed_input("slack", "Slack incoming webhook URL", if has_slack { "One is stored. Leave this blank to keep it." } else { "" }, "password", "new-password")}
             {has_slack.then(|| tick("stop_slack".to_owned(), true, "Stop posting to Slack", false))}

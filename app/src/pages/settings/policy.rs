@@ -5,13 +5,13 @@ use axum::{
     http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
     response::IntoResponse,
 };
-use countersign_domain::policy::{Decision, Rule};
+use countersign_domain::policy::{Decision, Policy, Rule};
 use countersign_server::gateway::PolicyVersion;
 use leptos::{prelude::*, server_fn::ServerFn};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Done, Manager};
+use super::{Done, Manager, policy_preview::changes};
 use crate::{
     components::{
         Tone, banner, card, chip, diff,
@@ -92,14 +92,18 @@ pub async fn file(manager: Manager) -> Answer {
 }
 
 pub async fn file_form(manager: &Manager, form: &Form) -> Answer {
-    let body = view! {
+    manager.show_form(TAB, "Policy", form, card("As a file", (), file_editor(manager, form))).await
+}
+
+pub fn file_editor(manager: &Manager, form: &Form) -> AnyView {
+    view! {
         <form method="post" action=DraftFile::PATH class="part code-form">
             {based_on(manager)}{form.problem()}
             {form.area("source", "Policy file", "Paste a TOML file here. It replaces the whole policy.", 24)}
             <button class="primary">"Preview the change"</button>
         </form>
-    };
-    manager.show_form(TAB, "Policy", form, card("As a file", (), body)).await
+    }
+    .into_any()
 }
 
 pub async fn export(manager: Manager) -> Answer {
@@ -115,13 +119,17 @@ pub struct From {
 pub async fn versions(manager: Manager, Query(From { from }): Query<From>) -> Answer {
     let versions =
         manager.gateway().policy_versions(&manager.admin, from.unwrap_or(i32::MAX), VERSIONS_PAGE as i64 + 1).await?;
+    let sentences = |source: &str| Policy::parse(source).map(|policy| policy.sentences()).unwrap_or_default();
     let shown = |(at, version): (usize, &PolicyVersion)| {
         let before = versions.get(at + 1).map_or("", |earlier| &earlier.source);
         let by = view! { {version.author.trim_start_matches("member:").to_owned()}" · "{time::at(version.created_at)} };
         card(
             format!("Version {}", version.version),
             by,
-            view! { <div class="part">{diff::lines(before, &version.source)}</div> },
+            view! {
+                <div class="part">{changes(&sentences(before), &sentences(&version.source))}</div>
+                <details class="part"><summary>"In the file"</summary>{diff::lines(before, &version.source)}</details>
+            },
         )
     };
     let none = versions.is_empty().then(|| view! { <p>"No version has been saved. The defaults are in force."</p> });

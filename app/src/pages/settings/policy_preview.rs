@@ -7,13 +7,18 @@ use countersign_domain::{counted, policy::Policy};
 use countersign_server::gateway::{MOST_REPLAYED, Replay};
 use futures_util::stream;
 use leptos::{prelude::*, server_fn::ServerFn};
+use serde_json::json;
 
 use super::{
     Manager,
-    policy::{TAB, based_on},
+    policy::{TAB, based_on, file_editor},
 };
 use crate::{
-    components::{Tone, banner, card, form::hidden, headings, table, text},
+    components::{
+        Tone, banner, card,
+        form::{Form, hidden},
+        headings, table, text,
+    },
     functions::settings::policy::SavePolicy,
     reply::{Answer, Reply},
 };
@@ -48,6 +53,10 @@ pub async fn render(manager: &Manager, draft: Policy, source: String, conflict: 
             {based_on(manager)}{hidden("source", &source)}
             <button class="primary">{format!("Save as version {}", tenant.policy_version + 1)}</button><a class="button" href=TAB>"Discard"</a>
         </form>
+        <details class="card">
+            <summary class="part">"Adjust this draft as a file"</summary>
+            {file_editor(manager, &Form::new("file", json!({"source": source})))}
+        </details>
     };
     let page = manager.render(Manager::frame(TAB, "Policy", body)).await?;
     let (start, end) = page.split_at(page.find(SLOT).map_or(0, |at| at + SLOT.len()));
@@ -67,7 +76,7 @@ pub async fn render(manager: &Manager, draft: Policy, source: String, conflict: 
 }
 
 /// The order of rules decides nothing, so sentences are compared as sets.
-fn changes(before: &str, after: &str) -> AnyView {
+pub fn changes(before: &str, after: &str) -> AnyView {
     let only_in = |these: &str, those: &str| {
         let those: HashSet<_> = those.lines().collect();
         these.lines().filter(|line| !those.contains(line)).map(text::plain).collect::<Vec<_>>()
@@ -93,7 +102,13 @@ fn result(replay: Replay) -> AnyView {
             let examples = difference.examples.into_iter().map(|item| {
                 view! { <li><a href=format!("/proposals/{}", item.id) target="_blank">{item.title}</a>" "{text::plain(&item.subtitle)}</li> }
             });
-            vec![difference.count.into_any(), before.into_any(), view! { <b>{after}</b> }.into_any(), view! { <ul class="bare">{examples.collect_view()}</ul> }.into_any()]
+            // On a phone the table's headings are hidden.
+            vec![
+                view! { <span class="narrow quiet">"Proposals"</span>{difference.count} }.into_any(),
+                view! { <span class="narrow quiet">"Today"</span>{before} }.into_any(),
+                view! { <span class="narrow quiet">"With this change"</span><b>{after}</b> }.into_any(),
+                view! { <ul class="bare">{examples.collect_view()}</ul> }.into_any(),
+            ]
         })
         .collect();
     let differences = (changed > 0)

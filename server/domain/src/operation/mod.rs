@@ -170,6 +170,10 @@ impl Change {
         }
     }
 
+    pub fn has_failed_check(&self) -> bool {
+        matches!(self, Self::Commit(asked, _) if !asked.checks.iter().all(commit::Check::has_passed))
+    }
+
     /// What it does, as a command without its capital: "delete 38 rows".
     pub fn effect_in_words(&self) -> String {
         match self {
