@@ -18,6 +18,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // With any delay, the copies that a large mail passes through would all count towards the peak.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     match commands::Cli::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

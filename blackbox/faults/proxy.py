@@ -11,8 +11,13 @@ from io import BufferedReader
 
 from .history import Outage
 
-# A claim runs this once it has made every check, and a finish runs the other.
-MARKS = {b"insert into attempts": "claim", b"update attempts set outcome = ended": "finish"}
+# Once it has made every check, a transaction writes its events. Their types say what it is.
+MARKS = {
+    b'"type":"proposal.executing"': "claim",
+    b'"type":"proposal.succeeded"': "finish",
+    b'"type":"proposal.failed"': "finish",
+    b'"type":"proposal.unknown"': "finish",
+}
 GATE = b"pg_advisory_xact_lock_shared"
 LOSSES = ("reply", "commit_reply", "claim_commit", "claim_commit_reply", "finish_commit", "finish_commit_reply")
 CLAIM_DELAY = 0.01
@@ -94,7 +99,6 @@ class _Link:
     def __init__(self, proxy: Proxy, client: socket.socket, server: socket.socket) -> None:
         self.proxy, self.sabotage, self.client, self.server = proxy, proxy.sabotage, client, server
         self.is_deaf = False
-        self.marked_statements: dict[bytes, str | None] = {}
         self.transaction = "other"
 
     def cut(self) -> None:
@@ -133,10 +137,7 @@ class _Link:
 
     def inspect(self, tag: bytes, body: bytes) -> str | None:
         """Returns the loss that this message is to suffer."""
-        if tag == b"P":
-            name, sql, _ = body.split(b"\0", 2)
-            self.marked_statements[name] = next((mark for words, mark in MARKS.items() if words in sql), None)
-        elif tag == b"B" and (mark := self.marked_statements.get(body.split(b"\0", 2)[1])):
+        if tag == b"B" and (mark := next((mark for words, mark in MARKS.items() if words in body), None)):
             self.transaction = mark
             if mark == "claim":
                 self.hold(body)

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use countersign_domain::{Timestamp, connection::Connection, envelope::Envelope, outcome::Ticket};
+use countersign_domain::{Timestamp, connection::Connection, digest::Digest, envelope::Envelope, outcome::Ticket};
 use parking_lot::Mutex;
 use secrecy::SecretString;
 use uuid::Uuid;
@@ -18,10 +18,20 @@ pub const LEASE: Duration = Duration::from_secs(15);
 /// A worker stops trusting its lease well before anyone else may.
 const TRUSTED_FOR: Duration = Duration::from_secs(10);
 
+/// What a claim's verdict rested on, of all that can change afterwards.
+pub struct Grounds {
+    pub stamp: Uuid,
+    pub expires_at: Timestamp,
+    /// The target's key, and its reported revision.
+    pub target: Option<Digest>,
+    pub revision: Option<String>,
+}
+
 pub struct Job {
     pub tenant: Uuid,
     pub proposal: Uuid,
     pub ticket: Ticket,
+    pub grounds: Grounds,
     /// False when the approval no longer holds, and the target may only be asked what happened.
     pub may_act: bool,
     pub attempt: i32,

@@ -96,6 +96,7 @@ pub(crate) fn is_passing(error: &sqlx::Error) -> bool {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
+        crate::store::distrust_connections();
         if !is_passing(&error) {
             return Self::internal(error);
         }

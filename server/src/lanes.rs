@@ -1,6 +1,11 @@
 //! Group commit. A lone request runs at once; those that arrive while it runs share the next transaction.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -10,52 +15,81 @@ use crate::{Error, Result};
 
 const LARGEST_BATCH: usize = 256;
 /// Past this, waiting would only add delay, so the caller is told to come back.
-const LONGEST_QUEUE: usize = 2048;
+const LONGEST_QUEUE: usize = 1024;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(30);
+/// A lane is busy once it is `BURST` requests ahead of one every `CALM_GAP`.
+const CALM_GAP: Duration = Duration::from_millis(1);
+const BURST: u32 = 50;
+
+/// A lane that yields serves this many in each turn, which leaves most of a small machine to the others.
+const SHARE: usize = 12;
+const TURN: Duration = Duration::from_millis(12);
 
 type Reply<O> = oneshot::Sender<Result<O>>;
-type Waiting<I, O> = Vec<(I, Reply<O>)>;
 
-/// One queue for each key. A key has an entry exactly while a task is draining it.
-pub struct Lanes<K, I, O>(Arc<Mutex<HashMap<K, Waiting<I, O>>>>);
+struct Lane<I, O> {
+    waiting: Vec<(I, Reply<O>)>,
+    is_draining: bool,
+    /// When the requests so far would have ended, had they come one every `CALM_GAP`.
+    calm_at: Instant,
+}
 
-impl<K, I, O> Default for Lanes<K, I, O> {
-    fn default() -> Self {
-        Self(Arc::default())
-    }
+/// One queue for each key. Keys must be few, since a lane is never removed.
+pub struct Lanes<K, I, O> {
+    lanes: Arc<Mutex<HashMap<K, Lane<I, O>>>>,
+    rest: Duration,
+    must_yield: Arc<dyn Fn(K) -> bool + Send + Sync>,
+}
+
+/// One of a few keys, so that look-ups by a busy caller seldom share a lane with a quiet one's.
+pub fn spread(random_byte: u8) -> u8 {
+    random_byte % 16
 }
 
 impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static> Lanes<K, I, O> {
+    /// A round trip costs as much as many rows, so a busy lane rests this long between batches to make them larger.
+    pub fn resting(milliseconds: u64) -> Self {
+        Self { lanes: Arc::default(), rest: Duration::from_millis(milliseconds), must_yield: Arc::new(|_| false) }
+    }
+
+    pub fn yielding(self, when: impl Fn(K) -> bool + Send + Sync + 'static) -> Self {
+        Self { must_yield: Arc::new(when), ..self }
+    }
+
     /// `process` gives one result for each input, in order, or one error for all of them.
     pub async fn run<F>(&self, key: K, input: I, process: impl Fn(Vec<I>) -> F + Send + 'static) -> Result<O>
     where
         F: Future<Output = Result<Vec<Result<O>>>> + Send,
     {
         let (reply, answer) = oneshot::channel();
-        let is_first = {
-            let mut lanes = self.0.lock();
-            let is_first = !lanes.contains_key(&key);
-            let waiting = lanes.entry(key).or_default();
-            if waiting.len() >= LONGEST_QUEUE {
+        let is_draining = {
+            let (mut lanes, now) = (self.lanes.lock(), Instant::now());
+            let lane = lanes.entry(key).or_insert(Lane { waiting: Vec::new(), is_draining: false, calm_at: now });
+            if lane.waiting.len() >= LONGEST_QUEUE {
                 return Err(Error::Busy);
             }
-            waiting.push((input, reply));
-            is_first
+            lane.waiting.push((input, reply));
+            lane.calm_at = (lane.calm_at + CALM_GAP).clamp(now, now + CALM_GAP * BURST * 2);
+            std::mem::replace(&mut lane.is_draining, true)
         };
-        if is_first {
-            let lanes = Self(self.0.clone());
+        if !is_draining {
+            let lanes = Self { lanes: self.lanes.clone(), rest: self.rest, must_yield: self.must_yield.clone() };
             tokio::spawn(async move {
-                while let Some((inputs, replies)) = lanes.next_batch(key) {
+                while let is_yielding = (lanes.must_yield)(key)
+                    && let Some((inputs, replies)) =
+                        lanes.next_batch(key, if is_yielding { SHARE } else { LARGEST_BATCH })
+                {
+                    let has_had_its_share = is_yielding && inputs.len() == SHARE;
                     let batch = std::panic::AssertUnwindSafe(process(inputs)).catch_unwind();
-                    let results = match tokio::time::timeout(BATCH_TIMEOUT, batch).await {
-                        Ok(finished) => finished.unwrap_or(Err(Error::Internal)),
-                        Err(_) => Err(Error::Unavailable),
-                    };
-                    match results {
-                        Ok(results) => {
-                            replies.into_iter().zip(results).for_each(|(reply, result)| drop(reply.send(result)))
-                        }
-                        Err(error) => replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
+                    let results = tokio::time::timeout(BATCH_TIMEOUT, batch).await;
+                    answer_all(
+                        replies,
+                        results.map_or(Err(Error::Unavailable), |ran| ran.unwrap_or(Err(Error::Internal))),
+                    );
+                    if has_had_its_share {
+                        tokio::time::sleep(TURN).await;
+                    } else if lanes.should_rest(key) {
+                        tokio::time::sleep(lanes.rest).await;
                     }
                 }
             });
@@ -63,12 +97,25 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
         answer.await.unwrap_or(Err(Error::Internal))
     }
 
-    fn next_batch(&self, key: K) -> Option<(Vec<I>, Vec<Reply<O>>)> {
-        let mut lanes = self.0.lock();
-        match lanes.get_mut(&key).filter(|waiting| !waiting.is_empty()) {
-            Some(waiting) => Some(waiting.drain(..waiting.len().min(LARGEST_BATCH)).unzip()),
-            None => lanes.remove(&key).and(None),
-        }
+    fn next_batch(&self, key: K, most: usize) -> Option<(Vec<I>, Vec<Reply<O>>)> {
+        let mut lanes = self.lanes.lock();
+        let lane = lanes.get_mut(&key)?;
+        lane.is_draining = !lane.waiting.is_empty();
+        let later = lane.waiting.split_off(lane.waiting.len().min(most));
+        lane.is_draining.then(|| std::mem::replace(&mut lane.waiting, later).into_iter().unzip())
+    }
+
+    fn should_rest(&self, key: K) -> bool {
+        let is_busy = |lane: &Lane<I, O>| lane.calm_at > Instant::now() + CALM_GAP * BURST;
+        let could_grow = |lane: &Lane<I, O>| lane.waiting.len() < LARGEST_BATCH;
+        self.lanes.lock().get(&key).is_some_and(|lane| is_busy(lane) && could_grow(lane))
+    }
+}
+
+fn answer_all<O>(replies: Vec<Reply<O>>, results: Result<Vec<Result<O>>>) {
+    match results {
+        Ok(results) => replies.into_iter().zip(results).for_each(|(reply, result)| drop(reply.send(result))),
+        Err(error) => replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
     }
 }
 
@@ -78,7 +125,7 @@ mod tests {
 
     #[tokio::test]
     async fn requests_share_batches_and_each_gets_its_own_answer_or_a_quick_refusal() {
-        let lanes = Lanes::default();
+        let lanes = Lanes::resting(1);
         let process = async |inputs: Vec<usize>| Ok(inputs.iter().map(|&input| Ok((input, inputs.len()))).collect());
         let mut answers = futures_util::future::join_all(
             (0..=LONGEST_QUEUE).map(|input| tokio::task::unconstrained(lanes.run((), input, process))),
@@ -88,5 +135,13 @@ mod tests {
         for (input, answer) in answers.into_iter().enumerate() {
             assert_eq!(answer.unwrap(), (input, LARGEST_BATCH));
         }
+    }
+
+    #[tokio::test]
+    async fn a_lane_that_yields_serves_everyone_in_small_batches() {
+        let lanes = Lanes::resting(1).yielding(|()| true);
+        let process = async |inputs: Vec<usize>| Ok(inputs.iter().map(|_| Ok(inputs.len())).collect());
+        let sizes = futures_util::future::join_all((0..3 * SHARE).map(|input| lanes.run((), input, process))).await;
+        assert!(sizes.into_iter().all(|size| size.unwrap() == SHARE));
     }
 }

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod auth;
 mod claimed;
+mod company;
 mod connectors;
 mod error;
 pub mod event;

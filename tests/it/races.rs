@@ -1,6 +1,14 @@
 //! Each test holds a transaction open, waits until `pg_locks` shows the waiter, then lets go.
 
-use countersign_testkit::{Installation, draft, eventually};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
+
+use countersign_testkit::{Installation, SENDER, draft, eventually};
 use futures_util::future::join_all;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, PgConnection};
@@ -31,7 +39,7 @@ async fn a_revocation_cannot_commit_in_the_middle_of_a_claim() {
     let (_node, team) = start().await;
     let proposal = team.approved_and_paused(&draft(json!({}))).await;
     let stall = "create function stall() returns trigger language plpgsql as $$ begin perform pg_advisory_xact_lock(1); return null; end $$;
-        create trigger stall before insert on attempts execute function stall()";
+        create trigger stall after insert on attempts for each row execute function stall()";
     team.installation.sql(stall).await;
     let staller = hold(&team.installation, "select pg_advisory_xact_lock(1)").await;
     team.run(&["resume"]).await;
@@ -109,4 +117,33 @@ async fn one_key_sent_to_two_nodes_at_once_makes_one_proposal() {
         join_all(tries.map(countersign_testkit::Answer::to)).await.iter().map(|answer| answer.status).collect();
     statuses.sort_unstable();
     assert_eq!(statuses, [[200; 11].as_slice(), &[201]].concat());
+}
+
+/// A quick relay has claims waiting for its one connection. It then stalls, and the tenant is paused meanwhile.
+#[tokio::test]
+async fn a_claim_that_waits_for_a_connection_does_not_outlive_a_pause() {
+    let (_node, team) = start().await;
+    let admin = team.add_member("root", "admin").await;
+    team.run(&["sender", "add", SENDER, "--url", &team.relay.url, "--connections", "1"]).await;
+    team.run(&["pause"]).await;
+    let proposals = join_all((0..20).map(async |_| team.approved(&draft(json!({}))).await)).await;
+    let (holding, arrived) = (team.relay.is_holding.clone(), Arc::new(AtomicUsize::new(0)));
+    let counter = arrived.clone();
+    team.relay.script.lock().listener =
+        Some(Box::new(move |_| _ = holding.send_replace(counter.fetch_add(1, SeqCst) == 4)));
+    team.run(&["resume"]).await;
+    team.relay.is_holding.subscribe().wait_for(|is_holding| *is_holding).await.unwrap();
+    assert_eq!(admin.post("set-paused", &[("paused", "true")]).await.status, 303);
+    // One look at the database serves for 5 ms.
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    team.relay.is_holding.send_replace(false);
+
+    let running = "select count(*) from states where status = 'executing'";
+    eventually("nothing runs", async || (team.installation.value(running).await == "0").then_some(())).await;
+    assert_eq!(arrived.load(SeqCst), 5);
+    team.run(&["resume"]).await;
+    for proposal in &proposals {
+        assert_eq!(team.agent.outcome(proposal).await, "succeeded");
+    }
+    assert_eq!(arrived.load(SeqCst), 20);
 }

@@ -100,9 +100,10 @@ impl Draft {
         // Reading the same thing twice is no duplicate, and a later read must not get an earlier answer.
         let is_read = envelope.is_read();
         let line = |text: &str| crate::excerpt(text, 120).replace(char::is_control, " ");
+        let alarm = if operation.change.has_failed_check() { "A check has not passed. " } else { "" };
         let (title, subtitle) = (
             line(&format!("{} / {}", connection.name, envelope.resources.join(", "))),
-            line(&crate::capitalised(&operation.change.effect_in_words())),
+            line(&format!("{alarm}{}", crate::capitalised(&operation.change.effect_in_words()))),
         );
         Some(Self {
             id,
@@ -158,8 +159,8 @@ impl Draft {
     pub fn of_email(id: Uuid, email: &Email, source: Source, terms: Terms, authority: &Authority) -> Option<Self> {
         let connection: &Connection = authority.connection_named(&email.from.address)?;
         let (envelope, payload) = email.freeze(connection.sender()?.relay.format, id);
-        let files = email.attachments.iter().map(|attachment| attachment.bytes.as_slice());
-        let asked = serde_json::to_vec(&(email, &terms)).expect("plain data serialises");
+        let likeness = email.likeness();
+        let fingerprint = email.fingerprint(likeness, &terms);
         let title = match envelope.recipients.as_slice() {
             [first, others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
             recipients => recipients.concat(),
@@ -179,8 +180,8 @@ impl Draft {
             source,
             terms,
             search_terms: search::terms_of(authority.tenant, email),
-            likeness: Term::likeness(authority.tenant, email.likeness()),
-            fingerprint: Digest::of_fields(files.chain([asked.as_slice()])),
+            likeness: Term::likeness(authority.tenant, likeness),
+            fingerprint,
         })
     }
 }

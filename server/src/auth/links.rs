@@ -87,7 +87,7 @@ impl Gateway {
     pub async fn join(&self, token: &str, password: SecretString) -> Result<SignIn> {
         let hash = self.hash_new_password(&self.link_holder(token).await?.1, password).await?;
         let welcome: Welcome = store::tokens::peek(&mut *self.store.db().await?, token).await?.ok_or_else(spent)?;
-        let mut work = self.work(welcome.tenant, Gate::Exclusive, &[]).await?;
+        let mut work = self.work(welcome.tenant, Gate::Exclusive).await?;
         store::tokens::take::<Welcome>(&mut work.db, token).await?.ok_or_else(spent)?;
         let mut grant = work.tenant.seated(welcome.member, welcome.epoch).ok_or_else(spent)?.clone();
         grant.epoch = work.set_password(Actor::Member(grant.id), &grant, &hash).await?;

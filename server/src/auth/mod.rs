@@ -17,7 +17,7 @@ pub use passkeys::{Challenge, PasskeyAnswer};
 pub use sessions::{SignIn, session_layer};
 use uuid::Uuid;
 
-use crate::{Error, Gateway, Result, event::Actor, store, tenant::Tenant};
+use crate::{Error, Gateway, Result, event::Actor, lanes::spread, store, tenant::Tenant};
 
 /// The holder of an agent key. No use case that decides takes one.
 #[derive(Clone)]
@@ -104,11 +104,12 @@ impl Admin {
 
 impl Gateway {
     pub async fn agent_with_key(&self, key: &str) -> Result<Agent> {
+        let hash = Digest::of(key);
         let holder = self.batched(
             |parts| &parts.key_lookups,
-            (),
-            Digest::of(key),
-            |gateway, (), hashes| async move {
+            spread(hash.0[0]),
+            hash,
+            |gateway, _, hashes| async move {
                 let holders = store::agents::key_holders(&mut *gateway.store.db().await?, &hashes).await?;
                 Ok(hashes.iter().map(|hash| holders.get(hash).copied().ok_or(Error::Unauthenticated)).collect())
             },

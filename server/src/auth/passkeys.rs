@@ -105,7 +105,7 @@ impl Gateway {
             _ => return Err(refused(())),
         };
         let name: String = name.trim().chars().filter(|c| !c.is_control()).take(60).collect();
-        let mut work = self.work(member.tenant.tenant, Gate::Shared, &[]).await?;
+        let mut work = self.work(member.tenant.tenant, Gate::Shared).await?;
         if !store::passkeys::insert(
             &mut work.db,
             member.tenant.tenant,
@@ -122,7 +122,7 @@ impl Gateway {
     }
 
     pub async fn remove_passkey(&self, member: &Member, id: &str) -> Result<()> {
-        let mut work = self.work(member.tenant.tenant, Gate::Shared, &[]).await?;
+        let mut work = self.work(member.tenant.tenant, Gate::Shared).await?;
         store::passkeys::delete(
             &mut work.db,
             member.tenant.tenant,

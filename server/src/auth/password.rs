@@ -75,7 +75,7 @@ impl Gateway {
             Err(error) => return Err(error),
         }
         let hash = self.hash_new_password(&grant.email, new).await?;
-        let mut work = self.work(tenant, Gate::Exclusive, &[]).await?;
+        let mut work = self.work(tenant, Gate::Exclusive).await?;
         work.tenant.seated(grant.id, grant.epoch).ok_or(Error::Unauthenticated)?;
         grant.epoch = work.set_password(Actor::Member(grant.id), &grant, &hash).await?;
         work.commit().await.map(|_| SignIn::to_one(tenant, &grant, "password"))

@@ -19,6 +19,7 @@ use super::Member;
 use crate::{
     Error, Gateway, Result,
     event::Actor,
+    lanes::spread,
     store::{self, Gate, members::Login},
     to_json,
 };
@@ -91,7 +92,7 @@ impl Gateway {
     pub async fn sign_in(&self, session: &Session, sign_in: SignIn) -> Result<()> {
         let (mut seats, mut email) = (sign_in.seats, String::new());
         for seat in &seats {
-            let mut work = self.work(seat.tenant, Gate::Shared, &[]).await?;
+            let mut work = self.work(seat.tenant, Gate::Shared).await?;
             work.tenant.member_name(seat.member).clone_into(&mut email);
             work.record(Actor::Member(seat.member), "member.signed_in").with("method", sign_in.method);
             work.commit().await?;
@@ -186,11 +187,12 @@ impl SessionStore for Sessions {
     }
 
     async fn load(&self, id: &Id) -> session_store::Result<Option<Record>> {
+        let hash = hash(id);
         let data = self.0.batched(
             |parts| &parts.session_lookups,
-            (),
-            hash(id),
-            |gateway, (), hashes| async move {
+            spread(hash.0[0]),
+            hash,
+            |gateway, _, hashes| async move {
                 let found = store::sessions::load(&mut *gateway.store.db().await?, &hashes).await?;
                 Ok(hashes.iter().map(|hash| Ok(found.get(hash).cloned())).collect())
             },

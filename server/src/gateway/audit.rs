@@ -60,7 +60,7 @@ impl Gateway {
     }
 
     pub async fn record_export(&self, auditor: &Auditor, format: &str) -> Result<()> {
-        let mut work = self.work(auditor.tenant.tenant, Gate::Shared, &[]).await?;
+        let mut work = self.work(auditor.tenant.tenant, Gate::Shared).await?;
         work.record(auditor.actor, "audit.exported").with("format", format);
         work.commit().await.map(drop)
     }

@@ -28,7 +28,7 @@ impl Gateway {
     pub async fn bundle(&self, auditor: &Auditor, id: Uuid) -> Result<String> {
         let (tenant, keys) = (auditor.tenant.clone(), self.all_keys().await?);
         let (chain, mut versions, mut policies) = (self.versions_of(&tenant, id).await?, Vec::new(), BTreeMap::new());
-        let mut work = self.work(tenant.tenant, Gate::Shared, &[]).await?;
+        let mut work = self.work(tenant.tenant, Gate::Shared).await?;
         work.record_on(
             chain.iter().find(|case| case.id() == id).ok_or_else(Error::no_proposal)?,
             auditor.actor,

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use countersign_domain::{
+    Timestamp,
     connection::{RECOVERY_WINDOW, Recovery},
     digest::Digest,
     outcome::{Outcome, Ticket, still_unknown},
@@ -15,12 +16,21 @@ use countersign_domain::{
 use super::{Gateway, reserve::Reservation, work::Work};
 use crate::{
     Result,
-    claimed::{Claimed, Job, LEASE},
+    claimed::{Claimed, Grounds, Job, LEASE},
     event::Actor,
     send_mark::Mark,
     signals::Route,
     store::{self, Gate, attempts::Open, quotas::Quotas},
 };
+
+pub struct Appetite {
+    /// What came due before this is left for a later look.
+    pub since: Timestamp,
+    /// How many can start at once.
+    pub free: usize,
+    /// How many to take, counting those that would wait. Only small ones do, since they wait in memory.
+    pub most: usize,
+}
 
 #[derive(Default)]
 pub struct Claims {
@@ -29,33 +39,42 @@ pub struct Claims {
     pub has_more: bool,
     /// How many of the connection's actions a node may run together.
     pub slots: Option<usize>,
+    /// When the first of those that were found came due.
+    pub oldest: Option<Timestamp>,
 }
 
 impl Gateway {
-    /// Claims up to `free` due actions of one connection. The caller can start every one of them now: a claim that
-    /// waited would escape revocation.
-    pub(crate) async fn claim(&self, route: Route, free: usize) -> Result<Claims> {
+    /// Claims due actions of one connection.
+    pub(crate) async fn claim(&self, route: Route, appetite: Appetite) -> Result<Claims> {
         let began = SystemTime::now();
-        let mut db = self.store.begin(route.tenant, Gate::Shared).await?;
-        let (ids, targets): (Vec<_>, Vec<_>) =
-            store::states::lock_due(&mut db, route, free as i64).await?.into_iter().unzip();
-        if ids.is_empty() {
+        let mut db = self.store.begin(route.tenant, Gate::Shared, &[]).await?;
+        let mut due = store::states::lock_due(&mut db, route, appetite.since, appetite.most as i64).await?;
+        let mut has_more = due.len() == appetite.most;
+        if let Some(large) = (appetite.free.max(1)..due.len()).find(|&place| due[place].payload.is_none()) {
+            due.truncate(large);
+            has_more = true;
+        }
+        let Some(oldest) = due.first().map(|due| due.at) else {
             store::commit(db).await?;
             return Ok(Claims::default());
-        }
-        store::targets::lock(&mut db, route.tenant, &targets.into_iter().flatten().collect::<Vec<_>>()).await?;
-        let mut work = Work::after_locks(self, db, route.tenant).await?;
+        };
+        let ids: Vec<_> = due.iter().map(|due| due.id).collect();
+        store::targets::lock(&mut db, route.tenant, &due.iter().filter_map(|due| due.target).collect::<Vec<_>>())
+            .await?;
+        let (mut work, mut cases) = Work::after_locks(self, db, route.tenant, &ids).await?;
         let tenant = work.tenant.clone();
         if tenant.paused {
             return Ok(Claims::default());
         }
+        work.add_arguments(&mut cases).await?;
         let limits = tenant.connections.get(&route.id).map(|connection| connection.limits()).unwrap_or_default();
-        let (mut cases, mut payloads) =
-            (work.cases(&ids).await?, store::chunks::load(&mut work.db, route.tenant, &ids).await?);
+        let large: Vec<_> = due.iter().filter(|due| due.payload.is_none()).map(|due| due.id).collect();
+        let mut payloads = store::chunks::load(&mut work.db, route.tenant, &large).await?;
+        payloads.extend(due.into_iter().filter_map(|due| Some((due.id, due.payload?))));
         let uncertain: Vec<_> =
             cases.values().filter(|case| case.state.status == Status::Unknown).map(Case::id).collect();
         let open = store::attempts::open(&mut work.db, route.tenant, &uncertain).await?;
-        let (mut jobs, mut quotas, mut has_more) = (Vec::new(), Quotas::default(), ids.len() == free);
+        let (mut jobs, mut quotas) = (Vec::new(), Quotas::default());
         if limits.per_minute.is_some() {
             store::take_turn(&mut work.db, route.id).await?;
         }
@@ -95,19 +114,18 @@ impl Gateway {
         }
         quotas.save(&mut work.db, route.tenant).await?;
         let claimed = self.start(work, jobs, began).await?;
-        Ok(Claims { claimed, has_more, slots: Some(limits.connections.into()) })
+        Ok(Claims { claimed, has_more, slots: Some(limits.connections.into()), oldest: Some(oldest) })
     }
 
     async fn start(&self, mut work: Work<'_>, jobs: Vec<Job>, began: SystemTime) -> Result<Vec<Claimed>> {
         let (tenant, now) = (work.id(), work.now);
         let (resumed, fresh): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.ticket.follows_uncertainty);
-        let numbers: Vec<_> = fresh.iter().map(|job| (job.proposal, job.attempt)).collect();
-        store::attempts::begin(&mut work.db, tenant, &numbers, now, now + LEASE).await?;
+        work.changes.attempts.extend(fresh.iter().map(|job| (job.proposal, job.attempt)));
         for job in resumed {
             store::attempts::resume(&mut work.db, tenant, job.proposal, now + LEASE).await?;
         }
         let marked = work.commit().await.and_then(|committed| {
-            let mark = numbers.last().map(|&(proposal, _)| Mark { tenant, proposal, at: now });
+            let mark = fresh.last().map(|job| Mark { tenant, proposal: job.proposal, at: now });
             mark.map_or(Ok(()), |mark| self.store.send_mark.write(mark)).map_err(crate::Error::internal)?;
             Ok(committed)
         });
@@ -168,6 +186,12 @@ impl Work<'_> {
             tenant: self.id(),
             proposal: case.id(),
             ticket: Ticket { claim: uuid::Uuid::new_v4(), follows_uncertainty: earlier.is_some(), recovery },
+            grounds: Grounds {
+                stamp: self.tenant.stamp,
+                expires_at: case.proposal.expires_at,
+                target: case.proposal.target.as_ref().map(|target| store::targets::key(&target.id)),
+                revision: case.reported_revision.clone(),
+            },
             may_act,
             attempt,
             started_at,

@@ -75,8 +75,9 @@ impl Gateway {
             ballot,
             |gateway, tenant, batch| async move {
                 let ids: Vec<_> = batch.iter().map(|ballot| ballot.proposal).collect();
-                let mut work = gateway.work(tenant, Gate::Shared, &ids).await?;
-                let (mut cases, mut results) = (work.cases(&ids).await?, Vec::with_capacity(batch.len()));
+                let (mut work, mut cases) = gateway.work_on(tenant, Gate::Shared, &ids).await?;
+                work.add_arguments(&mut cases).await?;
+                let mut results = Vec::with_capacity(batch.len());
                 for ballot in batch {
                     results.push(match cases.get_mut(&ballot.proposal) {
                         Some(case) => work.apply(case, ballot).await,
@@ -171,7 +172,7 @@ impl Work<'_> {
                 self.shift(case, Status::Rejected, Some(Reason::new(code, words)), actor)
                     .with("quick_reason", quick_reason)
                     .with("waited_seconds", waited);
-                self.new_terms.push((Term::reviewer(tenant.tenant, &grant.email), case.id()));
+                self.changes.terms.push((Term::reviewer(tenant.tenant, &grant.email), case.id()));
             }
             Act::Undo => {
                 require(case.has_vote_of(grant.id), || {
@@ -264,7 +265,7 @@ impl Work<'_> {
             self.withdraw(case, grant.id).await?;
         }
         self.vote(case, Some(grant.id), has_passkey);
-        self.new_terms.push((Term::reviewer(tenant.tenant, &grant.email), case.id()));
+        self.changes.terms.push((Term::reviewer(tenant.tenant, &grant.email), case.id()));
         case.state.assignee = None;
         let (actor, now) = (Actor::Member(grant.id), self.now);
         let is_enough = ruling.is_met_by(&verdict::approvers(case, &tenant, ruling));

@@ -120,12 +120,11 @@ impl Gateway {
     async fn erase(&self, admin: &Admin, ids: &[Uuid], live_too: bool, erasure: &mut Erasure) -> Result<()> {
         let tenant = admin.tenant.tenant;
         for batch in ids.chunks(ERASED_AT_ONCE) {
-            let mut work = self.work(tenant, Gate::Shared, batch).await?;
+            let (mut work, mut cases) = self.work_on(tenant, Gate::Shared, batch).await?;
             admin.check_against(&work.tenant)?;
             let payloads = store::chunks::load(&mut work.db, tenant, batch).await?;
             let summaries = store::listings::summaries(&mut work.db, tenant, batch).await?;
-            let (mut cases, mut gone, mut terms) =
-                (store::cases::load(&mut work.db, &work.tenant, batch).await?, Vec::new(), Vec::new());
+            let (mut gone, mut terms) = (Vec::new(), Vec::new());
             for summary in summaries {
                 let Some(case) = cases
                     .get_mut(&summary.id)

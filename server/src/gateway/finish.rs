@@ -50,18 +50,17 @@ impl Gateway {
                 report.clone(),
                 |gateway, tenant, batch| async move {
                     let ids: Vec<_> = batch.iter().map(|report| report.proposal).collect();
-                    let mut work = gateway.work(tenant, Gate::Shared, &ids).await?;
-                    let (mut cases, mut mailed) =
-                        (store::cases::load(&mut work.db, &work.tenant, &ids).await?, Vec::new());
+                    let (mut work, mut cases) = gateway.work_on(tenant, Gate::Shared, &ids).await?;
                     for report in batch {
                         if let Some(case) = cases.get_mut(&report.proposal)
                             && work.settle(case, report.ticket, report.outcome) == Some(Status::Succeeded)
                         {
-                            mailed
+                            work.changes
+                                .mailed
                                 .extend(case.envelope.recipients.iter().map(|address| Term::address(tenant, address)));
                         }
                     }
-                    store::search::count_mails(&mut work.db, &mailed).await?;
+
                     work.commit().await?;
                     Ok(vec![Ok(()); ids.len()])
                 },
@@ -90,8 +89,7 @@ impl Work<'_> {
             entry.saying(&reply);
         }
         let event = entry.event.id;
-        self.endings.retain(|ending| ending.0 != case.id());
-        self.endings.push((case.id(), ending, event));
+        self.changes.endings.insert(case.id(), (ending, event));
         case.state.due_at = settled.try_again_in.map(|wait| now + wait);
         self.save(case);
         Some(settled.status)

@@ -182,8 +182,8 @@ impl Gateway {
 
     pub async fn cancel(&self, agent: &Agent, id: Uuid) -> Result<ProposalView> {
         agent.require(Scope::Propose)?;
-        let mut work = self.work(agent.tenant.tenant, Gate::Shared, &[id]).await?;
-        let case = work.cases(&[id]).await?.remove(&id).filter(|case| case.proposal.agent == agent.id);
+        let (mut work, mut cases) = self.work_on(agent.tenant.tenant, Gate::Shared, &[id]).await?;
+        let case = cases.remove(&id).filter(|case| case.proposal.agent == agent.id);
         let mut case = case.ok_or_else(Error::no_proposal)?;
         if case.state.status.is_waiting() {
             work.shift(&mut case, Status::Cancelled, Some(ReasonCode::CancelledByAgent.into()), Actor::Agent(agent.id));

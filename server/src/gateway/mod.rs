@@ -19,6 +19,7 @@ mod operations;
 mod outbox;
 mod policies;
 mod propose;
+mod recheck;
 mod replay;
 mod reserve;
 mod restore;
@@ -39,6 +40,7 @@ use std::{collections::HashMap, ops::Deref, sync::Arc};
 
 pub use agents::AgentKey;
 pub use audit::AuditPage;
+pub(crate) use claim::Appetite;
 pub use connections::Saved;
 use countersign_domain::{digest::Digest, quota::Quota};
 pub use decide::Act;
@@ -51,6 +53,7 @@ pub use insights::{HASTY_SECONDS, WAITS};
 pub use members::NewMember;
 use parking_lot::Mutex;
 pub use propose::{Accepted, Validation};
+pub(crate) use recheck::Recheck;
 pub use replay::{MOST_REPLAYED, Replay};
 pub use review::{Review, Stored};
 pub use revise::{MailEdit, Revision};
@@ -73,9 +76,10 @@ pub use crate::store::{
 use crate::{
     Error, OpenError, Result, Settings,
     claimed::Leases,
+    company::Company,
     connectors::Connectors,
     keys::Keyring,
-    lanes::Lanes,
+    lanes::{Lanes, spread},
     signals::Signals,
     store::{self, Db, Store, agents::KeyHolder},
     tenant::Tenant,
@@ -95,12 +99,13 @@ pub struct Parts {
     pub(crate) connectors: Connectors,
     pub(crate) leases: Leases,
     pub(crate) metrics: crate::metrics::Metrics,
-    pub(crate) key_lookups: Lanes<(), Digest, KeyHolder>,
-    pub(crate) session_lookups: Lanes<(), Digest, Option<String>>,
+    pub(crate) key_lookups: Lanes<u8, Digest, KeyHolder>,
+    pub(crate) session_lookups: Lanes<u8, Digest, Option<String>>,
+    company: Arc<Company>,
     tenants: Mutex<HashMap<Uuid, Arc<Tenant>>>,
     /// Reads are counted on each node, so that one costs no extra round trip.
     read_quotas: Mutex<HashMap<Uuid, Quota>>,
-    stamp_lookups: Lanes<(), Uuid, Uuid>,
+    stamp_lookups: Lanes<u8, Uuid, Uuid>,
     submissions: Lanes<Uuid, intake::Submission, intake::Admitted>,
     ballots: Lanes<Uuid, decide::Ballot, ()>,
     reports: Lanes<Uuid, finish::Report, ()>,
@@ -118,7 +123,7 @@ impl Deref for Gateway {
 impl Gateway {
     /// Connects, migrates, checks the keys, and holds all unfinished work if the database has been restored.
     pub async fn open(settings: Settings) -> Result<Self, OpenError> {
-        let keyring = Keyring::new(&settings.data_dir);
+        let (keyring, company) = (Keyring::new(&settings.data_dir), Arc::<Company>::default());
         let gateway = Self(Arc::new(Parts {
             store: Store::open(&settings.database_url, &keyring, &settings.data_dir).await?,
             connectors: Connectors::new(&settings),
@@ -128,15 +133,16 @@ impl Gateway {
             signals: Signals::default(),
             leases: Leases::default(),
             metrics: Default::default(),
-            key_lookups: Lanes::default(),
-            session_lookups: Lanes::default(),
+            key_lookups: Lanes::resting(4),
+            session_lookups: Lanes::resting(4),
+            company: company.clone(),
             tenants: Mutex::default(),
             read_quotas: Mutex::default(),
-            stamp_lookups: Lanes::default(),
-            submissions: Lanes::default(),
-            ballots: Lanes::default(),
-            reports: Lanes::default(),
-            readings: Lanes::default(),
+            stamp_lookups: Lanes::resting(4),
+            submissions: Lanes::resting(8).yielding(move |tenant| company.is_shared_by(tenant)),
+            ballots: Lanes::resting(8),
+            reports: Lanes::resting(12),
+            readings: Lanes::resting(1),
         }));
         gateway.recover_if_restored().await?;
         Ok(gateway)
@@ -145,7 +151,7 @@ impl Gateway {
     pub async fn close(&self) {
         // Other nodes also look by themselves, so a signal that is lost only delays them.
         let _ = self.tell_other_nodes(self.signals.for_other_nodes.take()).await;
-        self.store.close().await;
+        self.store.close();
     }
 
     pub async fn check_database(&self) -> Result<()> {
@@ -171,9 +177,9 @@ impl Gateway {
     pub(crate) async fn tenant(&self, id: Uuid) -> Result<Arc<Tenant>> {
         let stamp = self.batched(
             |parts| &parts.stamp_lookups,
-            (),
+            spread(id.as_bytes()[15]),
             id,
-            |gateway, (), ids| async move {
+            |gateway, _, ids| async move {
                 let pulses = store::tenants::pulses(&mut *gateway.store.db().await?, &ids).await?;
                 let stamp_of = |id: &Uuid| match pulses.iter().find(|pulse| pulse.id == *id) {
                     Some(pulse) if pulse.is_trusted => Ok(pulse.stamp),
@@ -188,6 +194,7 @@ impl Gateway {
 
     /// A transaction passes its own connection: waiting for a second one under a lock could starve the pool.
     pub(crate) async fn tenant_at(&self, id: Uuid, stamp: Uuid, db: Option<&mut Db>) -> Result<Arc<Tenant>> {
+        self.company.note(id);
         if let Some(known) = self.tenants.lock().get(&id).filter(|known| known.stamp == stamp) {
             return Ok(known.clone());
         }

@@ -47,8 +47,9 @@ impl Gateway {
         loop {
             let ids = store::states::ids_with(&mut *self.store.db().await?, tenant, &["pending"], after, BATCH).await?;
             let Some(&last) = ids.last() else { return Ok(()) };
-            let mut work = self.work(tenant, Gate::Shared, &ids).await?;
-            for case in work.cases(&ids).await?.into_values() {
+            let (mut work, mut cases) = self.work_on(tenant, Gate::Shared, &ids).await?;
+            work.add_arguments(&mut cases).await?;
+            for case in cases.into_values() {
                 let wanted =
                     countersign_domain::verdict::wanted(&case, &work.tenant, &work.tenant.ruling_for(&case, work.now));
                 if wanted != case.state.wanted {

@@ -35,9 +35,8 @@ impl Gateway {
             let ids = store::search::find(&mut db, tenant.tenant, &[], None, before, BATCH as i64).await?;
             let Some(&last) = ids.last() else { break };
             let mut cases = store::cases::load(&mut db, tenant, &ids).await?;
-            if draft.reads_arguments() || tenant.policy.reads_arguments() {
-                add_arguments(&mut db, tenant, &mut cases).await?;
-            }
+            let hungrier = if draft.reads_arguments() { &*draft } else { &tenant.policy };
+            add_arguments(&mut db, tenant.tenant, hungrier, &mut cases).await?;
             (before, replay.examined) = (last, replay.examined + ids.len());
             let (authority, draft) = (tenant.clone(), draft.clone());
             let rulings = compute(usize::MAX, move || {

@@ -50,7 +50,7 @@ impl Gateway {
         for mut case in store::cases::load(&mut work.db, &work.tenant, &ids).await?.into_values() {
             let event =
                 work.shift(&mut case, Status::Held, Some(ReasonCode::DatabaseRestored.into()), Actor::System).event.id;
-            work.endings.push((case.id(), Ending::Uncertain, event));
+            work.changes.endings.insert(case.id(), (Ending::Uncertain, event));
         }
         if ids.is_empty() {
             store::states::cancel_replays(&mut work.db, tenant).await?;

@@ -14,7 +14,7 @@ use countersign_domain::{
 };
 use uuid::Uuid;
 
-use super::{Attempt, Gateway, work::load_cases};
+use super::{Attempt, Gateway, work::add_arguments};
 use crate::{Error, Result, auth::Member, compute, event::Entry, store, tenant::Tenant};
 
 pub struct Stored {
@@ -62,7 +62,9 @@ impl Gateway {
 
     pub(super) async fn stored_bytes(&self, tenant: &Tenant, id: Uuid) -> Result<(Case, Vec<u8>, Notes)> {
         let mut db = self.store.db().await?;
-        let case = load_cases(&mut db, tenant, &[id]).await?.remove(&id).ok_or_else(Error::no_proposal)?;
+        let mut cases = store::cases::load(&mut db, tenant, &[id]).await?;
+        add_arguments(&mut db, tenant.tenant, &tenant.policy, &mut cases).await?;
+        let case = cases.remove(&id).ok_or_else(Error::no_proposal)?;
         let payload = store::chunks::load(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();
         let notes = store::proposals::notes(&mut db, tenant.tenant, &[id]).await?.remove(&id).unwrap_or_default();
         Ok((case, payload, notes))

@@ -40,7 +40,7 @@ impl Gateway {
     }
 
     async fn rotate_tenant(&self, id: Uuid, generation: i32) -> Result<()> {
-        let mut work = self.work(id, Gate::Exclusive, &[]).await?;
+        let mut work = self.work(id, Gate::Exclusive).await?;
         let (old, mut refused) = (work.tenant.clone(), Vec::new());
         store::take_turn(&mut work.db, seal::chain_lock(id)).await?;
         let is_trusted = seal::trusted_head(&mut work.db, &old).await.is_ok();
@@ -74,7 +74,7 @@ impl Gateway {
             for (proposal, case) in store::cases::load(&mut work.db, &old, &ids).await? {
                 for vote in case.votes.into_iter().filter(|vote| vote.is_authentic) {
                     store::approvals::delete(&mut work.db, id, proposal, vote.member).await?;
-                    work.new_votes.push((proposal, vote));
+                    work.changes.votes.push((proposal, vote));
                 }
             }
             after = last;

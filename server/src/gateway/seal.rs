@@ -38,9 +38,7 @@ impl Gateway {
         let began = store::first_id_at(SystemTime::now().into());
         loop {
             let mut db = self.store.begin_alone(chain_lock(id)).await?;
-            let pulse = store::tenants::pulses(&mut db, &[id])
-                .await?
-                .pop()
+            let pulse = Some(store::tenants::pulse(&mut db, id).await?)
                 .filter(|pulse| pulse.is_trusted)
                 .ok_or(Error::Unavailable)?;
             let tenant = self.tenant_at(id, pulse.stamp, Some(&mut db)).await?;
@@ -52,7 +50,7 @@ impl Gateway {
                     count = round.refused.len(),
                     "events were forged, edited or deleted before sealing"
                 );
-                let mut work = self.work(id, Gate::Shared, &[]).await?;
+                let mut work = self.work(id, Gate::Shared).await?;
                 work.record(Actor::System, "audit.events_refused").with("ids", round.refused);
                 work.commit().await?;
             } else if round.latest.is_none_or(|latest| latest > began) {

@@ -124,7 +124,7 @@ impl Gateway {
     /// Stores the refresh tokens that providers have replaced. That changes no authority, so no version rises.
     pub(crate) async fn keep_renewed_secrets(&self) -> Result<()> {
         for (Route { tenant, id }, version, secret) in self.connectors.renewed_secrets() {
-            let mut work = self.work(tenant, store::Gate::Exclusive, &[]).await?;
+            let mut work = self.work(tenant, store::Gate::Exclusive).await?;
             if let Some(connection) =
                 work.tenant.clone().connections.get(&id).filter(|now| now.version == version && !now.removed)
             {

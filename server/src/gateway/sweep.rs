@@ -43,9 +43,9 @@ impl Gateway {
     }
 
     async fn sweep_tenant(&self, tenant: Uuid, ids: &[Uuid]) -> Result<()> {
-        let mut work = self.work(tenant, Gate::Shared, ids).await?;
+        let (mut work, cases) = self.work_on(tenant, Gate::Shared, ids).await?;
         let abandoned = store::attempts::lock_abandoned(&mut work.db, tenant, ids).await?;
-        for mut case in store::cases::load(&mut work.db, &work.tenant, ids).await?.into_values() {
+        for mut case in cases.into_values() {
             if abandoned.contains(&case.id()) {
                 let recovery = work
                     .tenant

@@ -14,7 +14,7 @@ impl Gateway {
     pub async fn report_target(&self, agent: &Agent, id: String, body: Value) -> Result<()> {
         agent.require(Scope::ReportTargets)?;
         let target = read_report(id, body)?;
-        let mut work = self.work(agent.tenant.tenant, Gate::Shared, &[]).await?;
+        let mut work = self.work(agent.tenant.tenant, Gate::Shared).await?;
         work.tenant.live_agent(agent.id).ok_or(Error::Unauthenticated)?;
         if store::targets::report(&mut work.db, agent.tenant.tenant, &target).await? {
             work.record(Actor::Agent(agent.id), "target.reported")

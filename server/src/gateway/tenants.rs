@@ -33,14 +33,14 @@ impl Gateway {
 
     pub(crate) async fn begin_tenant(&self, slug: &str) -> Result<Work<'_>> {
         let (id, slug) = (Uuid::now_v7(), plain_name("tenant", slug)?);
-        let mut db = self.store.begin(id, Gate::Exclusive).await?;
+        let mut db = self.store.begin(id, Gate::Exclusive, &[]).await?;
         if !store::tenants::insert(&mut db, id, &slug).await? {
             return Err(Error::invalid(
                 "tenant",
                 format!("There is a tenant named {slug} already. Choose another name."),
             ));
         }
-        let mut work = Work::after_locks(self, db, id).await?;
+        let (mut work, _) = Work::after_locks(self, db, id, &[]).await?;
         work.changes_authority = true;
         work.record(Actor::Operator, "tenant.added").with("name", slug);
         Ok(work)

@@ -1,15 +1,12 @@
 //! One transaction under a tenant's gate. Locks are taken in one order: the gate, proposals, targets.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use countersign_domain::{
     Timestamp,
     draft::Action,
+    policy::Policy,
     proposal::{Case, Vote},
-    search::Term,
     status::{Reason, Status},
     verdict,
 };
@@ -22,7 +19,11 @@ use crate::{
     auth::Admin,
     event::{Actor, Entry, Event},
     signals::Route,
-    store::{self, Committed, Db, Gate, Transaction, attempts::Ending, states::StateRow},
+    store::{
+        self, Committed, Db, Gate, Transaction,
+        changes::{Changes, StateRow},
+        tenants::Pulse,
+    },
     tenant::{Preferences, Tenant},
 };
 
@@ -33,47 +34,43 @@ pub(crate) struct Work<'a> {
     pub tenant: Arc<Tenant>,
     /// The database's clock, read after every lock was granted.
     pub now: Timestamp,
-    pub new_votes: Vec<(Uuid, Vote)>,
-    pub new_terms: Vec<(Term, Uuid)>,
-    pub endings: Vec<(Uuid, Ending, Uuid)>,
+    pub changes: Changes,
     pub changes_authority: bool,
-    states: BTreeMap<Uuid, StateRow>,
-    entries: Vec<Entry>,
     outcomes: Vec<(Uuid, String)>,
 }
 
 impl Gateway {
-    /// Takes the gate and locks `proposals`.
-    pub(crate) async fn work(&self, tenant: Uuid, gate: Gate, proposals: &[Uuid]) -> Result<Work<'_>> {
-        let mut db = self.store.begin(tenant, gate).await?;
-        store::states::lock(&mut db, tenant, proposals).await?;
-        let mut work = Work::after_locks(self, db, tenant).await?;
-        work.changes_authority = gate == Gate::Exclusive;
-        Ok(work)
+    /// Takes the gate.
+    pub(crate) async fn work(&self, tenant: Uuid, gate: Gate) -> Result<Work<'_>> {
+        Ok(self.work_on(tenant, gate, &[]).await?.0)
+    }
+
+    /// Takes the gate, locks `proposals`, and reads them.
+    pub(crate) async fn work_on(&self, tenant: Uuid, gate: Gate, proposals: &[Uuid]) -> Result<(Work<'_>, Cases)> {
+        let db = self.store.begin(tenant, gate, proposals).await?;
+        let (work, cases) = Work::after_locks(self, db, tenant, proposals).await?;
+        Ok((Work { changes_authority: gate == Gate::Exclusive, ..work }, cases))
     }
 
     /// Begins a change of settings, provided that the admin still is one.
     pub(crate) async fn change(&self, admin: &Admin) -> Result<Work<'_>> {
-        let work = self.work(admin.tenant.tenant, Gate::Exclusive, &[]).await?;
+        let work = self.work(admin.tenant.tenant, Gate::Exclusive).await?;
         admin.check_against(&work.tenant)?;
         Ok(work)
     }
 }
 
-/// Loads cases with all that the tenant's policy needs to rule on them.
-pub(crate) async fn load_cases(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<Uuid, Case>> {
-    let mut cases = store::cases::load(db, tenant, ids).await?;
-    if tenant.policy.reads_arguments() {
-        add_arguments(db, tenant, &mut cases).await?;
-    }
-    Ok(cases)
-}
+pub(crate) type Cases = HashMap<Uuid, Case>;
 
-pub(crate) async fn add_arguments(db: &mut Db, tenant: &Tenant, cases: &mut HashMap<Uuid, Case>) -> Result<()> {
+/// Adds what `policy` needs to rule on the cases.
+pub(crate) async fn add_arguments(db: &mut Db, tenant: Uuid, policy: &Policy, cases: &mut Cases) -> Result<()> {
+    if !policy.reads_arguments() {
+        return Ok(());
+    }
     let ids: Vec<_> = cases.keys().copied().collect();
     // A few at a time, since each can be 25 MB.
     for batch in ids.chunks(8) {
-        for (id, payload) in store::chunks::load(db, tenant.tenant, batch).await? {
+        for (id, payload) in store::chunks::load(db, tenant, batch).await? {
             if let Some(case) = cases.get_mut(&id) {
                 case.arguments =
                     Action::thaw(case.proposal.kind, &case.envelope, &payload).map(|action| action.arguments());
@@ -84,41 +81,52 @@ pub(crate) async fn add_arguments(db: &mut Db, tenant: &Tenant, cases: &mut Hash
 }
 
 impl<'a> Work<'a> {
-    pub async fn after_locks(gateway: &'a Gateway, db: Transaction, tenant: Uuid) -> Result<Self> {
-        let (work, is_trusted) = Self::read(gateway, db, tenant).await?;
-        if is_trusted { Ok(work) } else { Err(Error::Unavailable) }
+    /// Reads the tenant, the clock and `proposals`, in a later statement than the one that waited for their locks.
+    pub async fn after_locks(
+        gateway: &'a Gateway,
+        mut db: Transaction,
+        tenant: Uuid,
+        proposals: &[Uuid],
+    ) -> Result<(Self, Cases)> {
+        let mut cases = store::cases::read(&mut db, tenant, proposals).await?;
+        let pulse = match cases.pulse.take() {
+            Some(pulse) => pulse,
+            None => store::tenants::pulse(&mut db, tenant).await?,
+        };
+        if !pulse.is_trusted {
+            return Err(Error::Unavailable);
+        }
+        let work = Self::at(gateway, db, pulse).await?;
+        let cases = cases.verify(&work.tenant);
+        Ok((work, cases))
     }
 
     /// The only way to work on a restored database.
     pub async fn for_recovery(gateway: &'a Gateway, tenant: Uuid) -> Result<Self> {
-        let (work, _) = Self::read(gateway, gateway.store.begin(tenant, Gate::Exclusive).await?, tenant).await?;
-        Ok(Self { changes_authority: true, ..work })
+        let mut db = gateway.store.begin(tenant, Gate::Exclusive, &[]).await?;
+        let pulse = store::tenants::pulse(&mut db, tenant).await?;
+        Ok(Self { changes_authority: true, ..Self::at(gateway, db, pulse).await? })
     }
 
-    async fn read(gateway: &'a Gateway, mut db: Transaction, tenant: Uuid) -> Result<(Self, bool)> {
-        let pulse = store::tenants::pulses(&mut db, &[tenant]).await?.pop().ok_or(Error::Unauthenticated)?;
-        let work = Self {
-            tenant: gateway.tenant_at(tenant, pulse.stamp, Some(&mut db)).await?,
+    async fn at(gateway: &'a Gateway, mut db: Transaction, pulse: Pulse) -> Result<Self> {
+        Ok(Self {
+            tenant: gateway.tenant_at(pulse.id, pulse.stamp, Some(&mut db)).await?,
             gateway,
             db,
             now: pulse.now,
-            new_votes: Vec::new(),
-            new_terms: Vec::new(),
-            endings: Vec::new(),
+            changes: Changes::default(),
             changes_authority: false,
-            states: BTreeMap::new(),
-            entries: Vec::new(),
             outcomes: Vec::new(),
-        };
-        Ok((work, pulse.is_trusted))
+        })
     }
 
     pub fn id(&self) -> Uuid {
         self.tenant.tenant
     }
 
-    pub async fn cases(&mut self, ids: &[Uuid]) -> Result<HashMap<Uuid, Case>> {
-        load_cases(&mut self.db, &self.tenant, ids).await
+    /// Call this before the policy rules on `cases`.
+    pub async fn add_arguments(&mut self, cases: &mut Cases) -> Result<()> {
+        add_arguments(&mut self.db, self.tenant.tenant, &self.tenant.policy, cases).await
     }
 
     pub fn record(&mut self, actor: Actor, kind: &str) -> &mut Entry {
@@ -132,7 +140,7 @@ impl<'a> Work<'a> {
             digest: None,
             detail: Default::default(),
         };
-        self.entries.push_mut(Entry { event, words: None, result: None, is_mute: false })
+        self.changes.entries.push_mut(Entry { event, words: None, result: None, is_mute: false })
     }
 
     pub fn record_on(&mut self, case: &Case, actor: Actor, kind: &str) -> &mut Entry {
@@ -160,7 +168,7 @@ impl<'a> Work<'a> {
             let data = json!({"id": case.id(), "status": status, "reason_code": reason.map(|reason| reason.code), "superseded_by": case.state.superseded_by});
             self.outcomes.push((event, json!({"type": kind, "timestamp": self.now, "data": data}).to_string()));
         }
-        self.entries.last_mut().expect("an entry was just added")
+        self.changes.entries.last_mut().expect("an entry was just added")
     }
 
     pub fn save(&mut self, case: &Case) {
@@ -172,7 +180,7 @@ impl<'a> Work<'a> {
         if state.status == Status::Pending {
             state.wanted = verdict::wanted(case, &self.tenant, &self.tenant.ruling_for(case, self.now));
         }
-        let (proposal, event) = (&case.proposal, self.states.get(&case.id()).and_then(|row| row.event));
+        let (proposal, event) = (&case.proposal, self.changes.states.get(&case.id()).and_then(|row| row.event));
         let row = StateRow {
             id: proposal.id,
             agent: proposal.agent,
@@ -181,18 +189,18 @@ impl<'a> Work<'a> {
             state,
             event,
         };
-        self.states.entry(case.id()).insert_entry(row).into_mut()
+        self.changes.states.entry(case.id()).insert_entry(row).into_mut()
     }
 
     pub fn vote(&mut self, case: &mut Case, member: Option<Uuid>, has_passkey: bool) {
         let vote = Vote { member, digest: case.proposal.digest, at: self.now, has_passkey, is_authentic: true };
         case.votes.push(vote.clone());
-        self.new_votes.push((case.id(), vote));
+        self.changes.votes.push((case.id(), vote));
     }
 
     pub async fn withdraw(&mut self, case: &mut Case, member: Uuid) -> Result<()> {
         case.votes.retain(|vote| vote.member != Some(member));
-        self.new_votes.retain(|(proposal, vote)| (*proposal, vote.member) != (case.id(), Some(member)));
+        self.changes.votes.retain(|(proposal, vote)| (*proposal, vote.member) != (case.id(), Some(member)));
         store::approvals::delete(&mut self.db, self.tenant.tenant, case.id(), Some(member)).await
     }
 
@@ -209,7 +217,7 @@ impl<'a> Work<'a> {
 
     pub async fn commit(mut self) -> Result<Committed> {
         let (tenant, signals) = (self.id(), &self.gateway.signals);
-        let states: Vec<_> = self.states.into_values().collect();
+
         let webhooks: Vec<_> = self
             .tenant
             .webhooks
@@ -217,11 +225,7 @@ impl<'a> Work<'a> {
             .filter(|hook| !hook.is_disabled && !self.outcomes.is_empty())
             .map(|hook| hook.id)
             .collect();
-        store::states::save(&mut self.db, tenant, &states).await?;
-        store::approvals::insert(&mut self.db, &self.tenant, &self.new_votes).await?;
-        store::attempts::end(&mut self.db, tenant, &self.endings).await?;
-        store::search::index(&mut self.db, &self.new_terms).await?;
-        store::events::insert(&mut self.db, &self.tenant, &self.entries).await?;
+        store::changes::write(&mut self.db, &self.tenant, self.now, &self.changes).await?;
         if !webhooks.is_empty() {
             store::webhooks::enqueue(&mut self.db, tenant, &webhooks, &self.outcomes).await?;
         }
@@ -230,7 +234,7 @@ impl<'a> Work<'a> {
         }
         let committed = store::commit(self.db).await?;
 
-        for row in &states {
+        for row in self.changes.states.values() {
             if row.state.due_at.is_some_and(|due| due <= self.now) {
                 signals.due_actions.put(Route { tenant, id: row.connection });
             }
@@ -239,7 +243,7 @@ impl<'a> Work<'a> {
             }
         }
         webhooks.into_iter().for_each(|id| signals.due_deliveries.put(Route { tenant, id }));
-        if !self.entries.is_empty() {
+        if !self.changes.entries.is_empty() {
             signals.publish(tenant);
         }
         Ok(committed)

@@ -33,28 +33,6 @@ pub struct Open {
     pub started_at: Timestamp,
 }
 
-pub async fn begin(
-    db: &mut Db,
-    tenant: Uuid,
-    claims: &[(Uuid, i32)],
-    now: Timestamp,
-    lease_until: Timestamp,
-) -> Result<()> {
-    if !claims.is_empty() {
-        query!(
-            "insert into attempts select $1, *, $4, $5 from unnest($2::uuid[], $3::int[])",
-            tenant,
-            &column(claims, |claim| claim.0),
-            &column(claims, |claim| claim.1),
-            now,
-            lease_until
-        )
-        .execute(db)
-        .await?;
-    }
-    Ok(())
-}
-
 pub async fn resume(db: &mut Db, tenant: Uuid, proposal: Uuid, lease_until: Timestamp) -> Result<()> {
     query!(
         "update attempts set outcome = null, lease_until = $3 where tenant_id = $1 and proposal_id = $2 and outcome = 'uncertain'",
@@ -80,32 +58,14 @@ pub async fn note_evidence(db: &mut Db, proposal: Route, claim: Uuid, evidence: 
     Ok(done.execute(db).await?.rows_affected() == 1)
 }
 
-/// Ends each proposal's open attempt, with the event that says how. The tenant is hidden from the planner, which would
-/// otherwise read all of its attempts.
-pub async fn end(db: &mut Db, tenant: Uuid, endings: &[(Uuid, Ending, Uuid)]) -> Result<()> {
-    if !endings.is_empty() {
-        query!(
-            "update attempts set outcome = ended.outcome, event_id = ended.event
-             from (select $1::uuid, * from unnest($2::uuid[], $3::text[], $4::uuid[]) offset 0) ended (tenant, id, outcome, event)
-             where tenant_id = ended.tenant and proposal_id = ended.id and attempts.outcome is distinct from 'not_done'",
-            tenant,
-            &column(endings, |ending| ending.0),
-            column(endings, |ending| <&str>::from(ending.1)) as _,
-            &column(endings, |ending| ending.2),
-        )
-        .execute(db)
-        .await?;
-    }
-    Ok(())
-}
-
 pub async fn open(db: &mut Db, tenant: Uuid, proposals: &[Uuid]) -> Result<HashMap<Uuid, Open>> {
     if proposals.is_empty() {
         return Ok(HashMap::new());
     }
     let rows = query!(
-        "select proposal_id, number, started_at, evidence from attempts
-         where tenant_id = $1 and proposal_id = any($2) and outcome is distinct from 'not_done'",
+        "select proposal_id, number, started_at, evidence from unnest($2::uuid[]) wanted (id),
+         lateral (select * from attempts where tenant_id = $1 and proposal_id = wanted.id offset 0) attempt
+         where outcome is distinct from 'not_done'",
         tenant,
         proposals
     );
@@ -134,8 +94,9 @@ pub async fn renew(db: &mut Db, running: &[Route], seconds: f64) -> Result<HashS
 /// Locks the running attempts whose lease has run out, so that a late renewal cannot slip past.
 pub async fn lock_abandoned(db: &mut Db, tenant: Uuid, proposals: &[Uuid]) -> Result<Vec<Uuid>> {
     let ids = query_scalar!(
-        "select proposal_id from attempts where tenant_id = $1 and proposal_id = any($2)
-             and outcome is null and lease_until < clock_timestamp() for no key update",
+        "select proposal_id from unnest($2::uuid[]) wanted (id),
+         lateral (select * from attempts where tenant_id = $1 and proposal_id = wanted.id
+                  and outcome is null and lease_until < clock_timestamp() for no key update) abandoned",
         tenant,
         proposals
     );

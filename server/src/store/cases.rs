@@ -10,12 +10,34 @@ use countersign_domain::{
 use sqlx::query;
 use uuid::Uuid;
 
-use super::{Db, approvals, from_json, parse};
+use super::{Db, approvals, column, from_json, parse, tenants::Pulse};
 use crate::{Result, tenant::Tenant};
 
+/// Cases whose approvals have yet to be checked against the tenant's keys.
+#[derive(Default)]
+pub struct Unverified {
+    /// Read in the same statement, if that found any case.
+    pub pulse: Option<Pulse>,
+    cases: Vec<(Case, Vec<approvals::Stored>)>,
+}
+
+impl Unverified {
+    pub fn verify(self, tenant: &Tenant) -> HashMap<Uuid, Case> {
+        let cases = self.cases.into_iter().map(|(case, approvals)| {
+            let id = case.id();
+            (id, Case { votes: column(approvals, |stored| approvals::verify(stored, tenant, id)), ..case })
+        });
+        cases.collect()
+    }
+}
+
 pub async fn load(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<Uuid, Case>> {
+    Ok(read(db, tenant.tenant, ids).await?.verify(tenant))
+}
+
+pub async fn read(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Unverified> {
     if ids.is_empty() {
-        return Ok(HashMap::new());
+        return Ok(Unverified::default());
     }
     // `offset 0` keeps each subquery a look-up by its whole key, whatever the statistics say.
     let rows = query!(
@@ -26,20 +48,25 @@ pub async fn load(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<
                c.envelope as "envelope?", c.target_id, c.target_revision, c.requester, w.words, w.result,
                (select revision from targets where tenant_id = $1 and key = p.target_key) as reported_revision,
                array(select (member_id, digest, at, has_passkey, mac) from approvals
-                     where tenant_id = $1 and proposal_id = p.id) as "approvals!: Vec<approvals::Stored>"
+                     where tenant_id = $1 and proposal_id = p.id) as "approvals!: Vec<approvals::Stored>",
+               (select stamp from tenants where id = $1) as "stamp!", (select clock_timestamp()) as "now!",
+               (select is_durable and not is_restored from trust) as "is_trusted!"
            from unnest($2::uuid[]) wanted (id)
            join lateral (select * from proposals where tenant_id = $1 and id = wanted.id offset 0) p on true
            join lateral (select * from states where tenant_id = $1 and id = wanted.id offset 0) s on true
            left join lateral (select envelope, target_id, target_revision, requester from contents
                               where tenant_id = $1 and id = wanted.id offset 0) c on true
            left join lateral (select * from event_words where tenant_id = $1 and event_id = s.event_id offset 0) w on true"#,
-        tenant.tenant,
+        tenant,
         ids
     );
-    let cases = rows.fetch_all(db).await?.into_iter().map(|row| {
+    let rows = rows.fetch_all(db).await?;
+    let pulse =
+        rows.first().map(|row| Pulse { id: tenant, stamp: row.stamp, now: row.now, is_trusted: row.is_trusted });
+    let cases = rows.into_iter().map(|row| {
         let envelope = row.envelope.as_deref().unwrap_or_default();
         let proposal = Proposal {
-            tenant: tenant.tenant,
+            tenant,
             id: row.id,
             kind: parse(&row.kind)?,
             agent: row.agent_id,
@@ -83,12 +110,12 @@ pub async fn load(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<
             envelope: serde_json::from_slice(envelope).unwrap_or_default(),
             requester: row.requester,
             state,
-            votes: row.approvals.into_iter().map(|stored| approvals::verify(stored, tenant, row.id)).collect(),
+            votes: Vec::new(),
             reported_revision: row.reported_revision,
             arguments: None,
             is_erased: row.envelope.is_none(),
         };
-        Ok((row.id, case))
+        Ok((case, row.approvals))
     });
-    cases.collect()
+    Ok(Unverified { pulse, cases: cases.collect::<Result<_>>()? })
 }

@@ -47,16 +47,20 @@ pub async fn insert(db: &mut Db, tenant: Uuid, mut chunks: &[Chunk<'_>]) -> Resu
 }
 
 pub async fn load(db: &mut Db, tenant: Uuid, owners: &[Uuid]) -> Result<HashMap<Uuid, Vec<u8>>> {
+    if owners.is_empty() {
+        return Ok(HashMap::new());
+    }
     let mut rows = query!(
-        "select c.owner_id, c.bytes from (select distinct * from unnest($2::uuid[])) wanted (id),
-         lateral (select * from chunks where tenant_id = $1 and owner_id = wanted.id order by position) c",
+        r#"select c.owner_id, c.bytes, c.size as "size!" from (select distinct * from unnest($2::uuid[])) wanted (id),
+           lateral (select *, sum(length(bytes)) over () as size from chunks
+                    where tenant_id = $1 and owner_id = wanted.id order by position) c"#,
         tenant,
         owners
     )
     .fetch(db);
     let mut whole = HashMap::<_, Vec<u8>>::new();
     while let Some(row) = rows.try_next().await? {
-        whole.entry(row.owner_id).and_modify(|bytes| bytes.extend(&row.bytes)).or_insert(row.bytes);
+        whole.entry(row.owner_id).or_insert_with(|| Vec::with_capacity(row.size as usize)).extend(row.bytes);
     }
     Ok(whole)
 }

@@ -26,7 +26,8 @@ pub async fn texts(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<(Uuid,
                    (select string_agg(concat_ws(' ', words, result), ' ') from events e
                     join event_words w on w.tenant_id = $1 and w.event_id = e.id where e.proposal_id = c.id)) as "text!",
                (select count(*) from chunks where tenant_id = $1 and owner_id = c.id) as "chunks!"
-           from contents c where tenant_id = $1 and id = any($2)"#,
+           from unnest($2::uuid[]) wanted (proposal),
+               lateral (select * from contents where tenant_id = $1 and id = proposal offset 0) c"#,
         tenant,
         ids
     );
@@ -35,11 +36,13 @@ pub async fn texts(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<(Uuid,
 
 pub async fn erase(db: &mut Db, tenant: Uuid, ids: &[Uuid], terms: &[(Term, Uuid)]) -> Result<()> {
     query!(
-        "with payloads as (delete from chunks where tenant_id = $1 and owner_id = any($2)),
-         words as (delete from event_words where tenant_id = $1 and event_id = any(array(select id from events where proposal_id = any($2)))),
+        "with erased (tenant, proposal) as materialized (select $1::uuid, unnest($2::uuid[])),
+         payloads as (delete from chunks using erased where tenant_id = tenant and owner_id = proposal),
+         words as (delete from event_words using erased, lateral (select id from events where proposal_id = proposal offset 0) e
+                   where tenant_id = tenant and event_id = e.id),
          terms as (delete from search_terms using unnest($3::bigint[], $4::uuid[]) gone (term, id)
                    where search_terms.term = gone.term and proposal_id = gone.id)
-         delete from contents where tenant_id = $1 and id = any($2)",
+         delete from contents using erased where tenant_id = tenant and id = proposal",
         tenant,
         ids,
         &column(terms, |entry| entry.0.0),

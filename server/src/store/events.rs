@@ -1,47 +1,15 @@
 use std::sync::Arc;
 
 use countersign_domain::Timestamp;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query_as, query_scalar};
 use uuid::Uuid;
 
-use super::{Db, column, from_json};
+use super::{Db, from_json};
 use crate::{
     Result,
     event::{Entry, Event},
     keys::Keys,
-    tenant::Tenant,
-    to_json,
 };
-
-/// Writes the events and their words, and queues them for the sealer.
-pub async fn insert(db: &mut Db, tenant: &Tenant, entries: &[Entry]) -> Result<()> {
-    if entries.is_empty() {
-        return Ok(());
-    }
-    let bodies = column(entries, |entry| to_json(&entry.event));
-    query!(
-        "with stored as (
-             insert into events
-             select $1, * from unnest($2::uuid[], $3::uuid[], $4::text[], $5::text[], $6::text[], $7::bytea[])),
-         worded as (
-             insert into event_words
-             select $1, * from unnest($2::uuid[], $8::text[], $9::text[]) as new (id, words, result)
-             where words is not null or result is not null)
-         insert into unsealed values ($1, $2[1], $2)",
-        tenant.tenant,
-        &column(entries, |entry| entry.event.id),
-        column(entries, |entry| entry.event.proposal) as _,
-        column(entries, |entry| &*entry.event.kind) as _,
-        column(entries, |entry| &*entry.event.actor) as _,
-        &bodies,
-        &column(&bodies, |body| tenant.keys.mac(Event::mac_subject(body))),
-        column(entries, |entry| entry.words.as_deref()) as _,
-        column(entries, |entry| entry.result.as_ref().filter(|_| !entry.is_mute).map(to_json)) as _,
-    )
-    .execute(db)
-    .await?;
-    Ok(())
-}
 
 pub struct Row {
     pub id: Uuid,

@@ -4,6 +4,7 @@ pub mod agents;
 pub mod approvals;
 pub mod attempts;
 pub mod cases;
+pub mod changes;
 pub mod chunks;
 pub mod connections;
 pub mod erasure;
@@ -14,6 +15,7 @@ pub mod listings;
 pub mod members;
 pub mod notices;
 pub mod passkeys;
+mod pool;
 pub mod presence;
 pub mod proposals;
 pub mod quotas;
@@ -29,12 +31,13 @@ pub mod tokens;
 pub mod uploads;
 pub mod webhooks;
 
-use std::{fmt::Display, str::FromStr, sync::Arc, time::Duration};
+use std::{fmt::Display, str::FromStr, sync::Arc};
 
+pub use pool::{Committed, Transaction, commit, distrust_connections};
+use pool::{Connection, Connector, Pool};
 use serde::de::DeserializeOwned;
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, PgConnection, PgPool, Postgres,
-    pool::PoolConnection,
+    ConnectOptions, PgConnection,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
 use uuid::Uuid;
@@ -42,17 +45,8 @@ use uuid::Uuid;
 use crate::{Error, OpenError, Result, keys::Keyring, send_mark::SendMark};
 
 pub type Db = PgConnection;
-pub type Transaction = sqlx::Transaction<'static, Postgres>;
 
 const CHANNEL: &str = "countersign";
-const CONNECTIONS: u32 = 12;
-
-/// Every statement is written for an index. These settings keep a plan made while a table was small from
-/// scanning it once it is large. The timeouts keep a frozen node from holding a tenant's gate.
-const SESSION: &str = "set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
-    set enable_mergejoin = off; set plan_cache_mode = force_generic_plan; set jit = off;
-    set default_transaction_isolation = 'read committed';
-    set idle_in_transaction_session_timeout = '10s'; set lock_timeout = '20s'";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
@@ -65,7 +59,7 @@ pub enum Gate {
 }
 
 pub struct Store {
-    pool: PgPool,
+    pool: Pool,
     pub installation: Uuid,
     pub send_mark: Arc<SendMark>,
 }
@@ -77,72 +71,53 @@ impl Store {
         let installation = installation::prepare(&mut first, keyring).await?;
         sqlx::Connection::close(first).await?;
         let send_mark = Arc::new(SendMark::open(data_dir, installation)?);
-        let mark = send_mark.clone();
-        let pool = PgPoolOptions::new()
-            .max_connections(CONNECTIONS)
-            .acquire_timeout(Duration::from_secs(3))
-            .idle_timeout(Duration::from_secs(60))
-            .test_before_acquire(false)
-            .before_acquire(|db, seen| {
-                // A connection in steady use needs no test, and one that sat through a restart must not be used.
-                let has_rested = seen.idle_for > Duration::from_millis(200);
-                Box::pin(async move { Ok(!has_rested || sqlx::Connection::ping(db).await.is_ok()) })
-            })
-            .after_connect(move |db, _| {
-                let mark = mark.read();
-                Box::pin(async move {
-                    sqlx::raw_sql(SESSION).execute(&mut *db).await?;
-                    installation::look_for_restore(db, mark).await
-                })
-            })
-            .connect_lazy_with(options);
-        Ok(Self { pool, installation, send_mark })
+        Ok(Self { pool: Pool::new(Connector { options, send_mark: send_mark.clone() })?, installation, send_mark })
     }
 
-    pub async fn db(&self) -> Result<PoolConnection<Postgres>> {
-        Ok(self.pool.acquire().await?)
+    pub async fn db(&self) -> Result<Connection> {
+        self.pool.get().await
     }
 
-    /// Begins a transaction and takes the tenant's gate, in one round trip.
-    pub async fn begin(&self, tenant: Uuid, gate: Gate) -> Result<Transaction> {
+    /// Begins a transaction, takes the tenant's gate and then locks `proposals`, in one round trip.
+    pub async fn begin(&self, tenant: Uuid, gate: Gate, proposals: &[Uuid]) -> Result<Transaction> {
         let key = lock_key(tenant);
         let locks = match gate {
             Gate::Shared => format!("pg_advisory_xact_lock_shared({key})"),
             Gate::Intake => format!("pg_advisory_xact_lock({}), pg_advisory_xact_lock_shared({key})", !key),
             Gate::Exclusive => format!("pg_advisory_xact_lock({key})"),
         };
-        Ok(self.pool.begin_with(AssertSqlSafe(format!("begin; select {locks}"))).await?)
+        let rows = match proposals {
+            [] => String::new(),
+            ids => format!("execute lock_proposals('{tenant}', '{{{}}}')", joined(ids)),
+        };
+        self.pool.begin(format!("select {locks}; {rows}")).await
     }
 
     /// Begins a transaction that is the only one, on any node, to hold `lock`.
     pub async fn begin_alone(&self, lock: Uuid) -> Result<Transaction> {
-        let mut transaction = self.pool.begin().await?;
-        take_turn(&mut transaction, lock).await?;
-        Ok(transaction)
+        self.pool.begin(format!("select pg_advisory_xact_lock({})", lock_key(lock))).await
     }
 
+    /// On a connection of its own.
     pub async fn listen(&self) -> Result<PgListener> {
-        let mut listener = PgListener::connect_with(&self.pool).await?;
+        let own = PgPoolOptions::new().max_connections(1).connect_lazy_with(self.pool.options().clone());
+        let mut listener = PgListener::connect_with(&own).await?;
         listener.listen(CHANNEL).await?;
         Ok(listener)
     }
 
     pub async fn notify(&self, message: &str) -> Result<()> {
-        sqlx::query!("select pg_notify($1, $2)", CHANNEL, message).execute(&self.pool).await?;
+        sqlx::query!("select pg_notify($1, $2)", CHANNEL, message).execute(&mut *self.db().await?).await?;
         Ok(())
     }
 
-    pub async fn close(&self) {
-        self.pool.close().await;
+    pub fn close_idle(&self) {
+        self.pool.close_idle();
     }
-}
 
-/// Proof that the database confirmed a commit.
-pub struct Committed(());
-
-pub async fn commit(transaction: Transaction) -> Result<Committed> {
-    transaction.commit().await?;
-    Ok(Committed(()))
+    pub fn close(&self) {
+        self.pool.close();
+    }
 }
 
 /// The random half of an id.
@@ -162,8 +137,8 @@ pub fn first_id_at(time: countersign_domain::Timestamp) -> Uuid {
 }
 
 /// One column of a batch, as `unnest` takes it.
-fn column<'a, R, T>(rows: &'a [R], value: impl FnMut(&'a R) -> T) -> Vec<T> {
-    rows.iter().map(value).collect()
+fn column<R, T>(rows: impl IntoIterator<Item = R>, value: impl FnMut(R) -> T) -> Vec<T> {
+    rows.into_iter().map(value).collect()
 }
 
 /// A list inside a batch, for `string_to_array`: PostgreSQL has no arrays of arrays of differing length.

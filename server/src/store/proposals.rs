@@ -1,6 +1,6 @@
 //! Proposals and their contents, which are written once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use countersign_domain::{Timestamp, digest::Digest, draft::Notes, proposal::Case, search::Term, status::Status};
 use sqlx::query;
@@ -15,6 +15,7 @@ pub struct NewProposal {
     pub title: String,
     pub subtitle: String,
     pub notes: Notes,
+    pub terms: BTreeSet<Term>,
     pub fingerprint: Digest,
     pub idempotency: Option<Digest>,
 }
@@ -44,6 +45,9 @@ impl Twin {
 
 pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()> {
     let proposals = column(new, |new| &new.case.proposal);
+    let mut terms: Vec<_> = new.iter().flat_map(|new| new.terms.iter().map(|term| (term.0, new.case.id()))).collect();
+    // In the index's order, the rows of a common word reach its page one after another.
+    terms.sort_unstable();
     query!(
         "with stored as (
              insert into proposals
@@ -52,7 +56,8 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
              from unnest($2::uuid[], $3::text[], $4::uuid[], $5::uuid[], $6::int[], $7::bytea[], $8::bytea[], $9::bytea[],
                  $10::timestamptz[], $11::timestamptz[], $12::text[], $13::uuid[], $14::text[], $15::bytea[], $16::bytea[])
              as new (id, kind, agent, connection, version, digest, payload, target, created, expires, origin,
-                 predecessor, editors, fingerprint, idempotency))
+                 predecessor, editors, fingerprint, idempotency)),
+         indexed as (insert into search_terms select unnest($26::bigint[]), unnest($27::uuid[]))
          insert into contents
          select $1, * from unnest($2::uuid[], $17::bytea[], $18::text[], $19::text[], $20::text[], $21::text[], $22::text[],
              $23::int[], $24::bool[], $25::text[])",
@@ -81,6 +86,8 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
         &column(new, |new| new.notes.warning_count()),
         &column(new, |new| !new.notes.brief.uncertainties.is_empty()),
         &column(new, |new| to_json(&new.notes)),
+&column(&terms, |(term, _)| *term),
+&column(&terms, |(_, proposal)| *proposal),
     )
     .execute(db)
     .await?;

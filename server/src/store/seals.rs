@@ -38,7 +38,7 @@ pub async fn tenants_with_unsealed(db: &mut Db) -> Result<Vec<Uuid>> {
 /// Takes whatever has been committed, so an event that commits late is sealed late, and never skipped.
 pub async fn dequeue(db: &mut Db, tenant: Uuid, transactions: i64) -> Result<Vec<Uuid>> {
     let mut rows = query!(
-        "delete from unsealed where tenant_id = $1 and id = any(array(select id from unsealed where tenant_id = $1 order by id limit $2))
+        "delete from unsealed where ctid = any(array(select ctid from unsealed where tenant_id = $1 order by id limit $2))
          returning id, event_ids",
         tenant,
         transactions
@@ -51,9 +51,14 @@ pub async fn dequeue(db: &mut Db, tenant: Uuid, transactions: i64) -> Result<Vec
 
 /// Each event's body and MAC.
 pub async fn bodies(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<HashMap<Uuid, (String, Vec<u8>)>> {
-    let rows = query!("select id, body, mac from events where tenant_id = $1 and id = any($2)", tenant, ids)
-        .fetch_all(db)
-        .await?;
+    let rows = query!(
+        "select e.id, e.body, e.mac from unnest($2::uuid[]) wanted (id),
+         lateral (select * from events where tenant_id = $1 and id = wanted.id offset 0) e",
+        tenant,
+        ids
+    )
+    .fetch_all(db)
+    .await?;
     Ok(rows.into_iter().map(|row| (row.id, (row.body, row.mac))).collect())
 }
 

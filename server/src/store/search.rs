@@ -9,20 +9,6 @@ use uuid::Uuid;
 use super::{Db, column};
 use crate::Result;
 
-pub async fn index(db: &mut Db, terms: &[(Term, Uuid)]) -> Result<()> {
-    if !terms.is_empty() {
-        let (words, proposals) = (column(terms, |entry| entry.0.0), column(terms, |entry| entry.1));
-        query!(
-            "insert into search_terms select * from unnest($1::bigint[], $2::uuid[]) on conflict do nothing",
-            &words,
-            &proposals
-        )
-        .execute(db)
-        .await?;
-    }
-    Ok(())
-}
-
 /// Newest first: the proposals before `before` that have every term, and `status` if one is given.
 pub async fn find(
     db: &mut Db,
@@ -76,17 +62,4 @@ pub async fn find(
 pub async fn mail_counts(db: &mut Db, addresses: &[Term]) -> Result<HashMap<Term, i32>> {
     let rows = query!("select term, mails from correspondents where term = any($1)", &column(addresses, |term| term.0));
     Ok(rows.fetch_all(db).await?.into_iter().map(|row| (Term(row.term), row.mails)).collect())
-}
-
-pub async fn count_mails(db: &mut Db, addresses: &[Term]) -> Result<()> {
-    if !addresses.is_empty() {
-        query!(
-            "insert into correspondents select term, count(*) from unnest($1::bigint[]) term group by term order by term
-             on conflict (term) do update set mails = correspondents.mails + excluded.mails",
-            &column(addresses, |term| term.0)
-        )
-        .execute(db)
-        .await?;
-    }
-    Ok(())
 }

@@ -16,24 +16,36 @@ pub async fn register(db: &mut Db, tenant: Uuid, keys: &[Digest]) -> Result<Hash
     if keys.is_empty() {
         return Ok(HashMap::new());
     }
-    let keys = column(keys, |key| key.0.to_vec());
     query!(
         "insert into targets select $1, key from unnest($2::bytea[]) key order by key on conflict do nothing",
         tenant,
-        &keys
+        column(keys, |key| key.0) as _
     )
     .execute(&mut *db)
     .await?;
-    let rows = query!("select key, revision from targets where tenant_id = $1 and key = any($2)", tenant, &keys)
-        .fetch_all(db)
-        .await?;
+    revisions(db, tenant, keys).await
+}
+
+pub async fn revisions(db: &mut Db, tenant: Uuid, keys: &[Digest]) -> Result<HashMap<Digest, String>> {
+    if keys.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = query!(
+        "select t.key, t.revision from unnest($2::bytea[]) wanted (key),
+         lateral (select * from targets where tenant_id = $1 and key = wanted.key offset 0) t",
+        tenant,
+        column(keys, |key| key.0) as _
+    )
+    .fetch_all(db)
+    .await?;
     Ok(rows.into_iter().filter_map(|row| Some((row.key.into(), row.revision?))).collect())
 }
 
 pub async fn lock(db: &mut Db, tenant: Uuid, keys: &[Digest]) -> Result<()> {
     if !keys.is_empty() {
         query!(
-            "select count(*) from (select from targets where tenant_id = $1 and key = any($2) order by key for no key update) locked",
+            "select count(*) from (select key from unnest($2::bytea[]) key order by key) wanted,
+             lateral (select from targets where tenant_id = $1 and key = wanted.key for no key update) locked",
             tenant,
             column(keys, |key| key.0) as _
         )

@@ -56,6 +56,10 @@ pub async fn pulses(db: &mut Db, ids: &[Uuid]) -> Result<Vec<Pulse>> {
     Ok(rows.fetch_all(db).await?)
 }
 
+pub async fn pulse(db: &mut Db, id: Uuid) -> Result<Pulse> {
+    pulses(db, &[id]).await?.pop().ok_or(Error::Unauthenticated)
+}
+
 /// The stamp is read first, so a copy that mixes two moments is always taken for the older one.
 pub async fn load(db: &mut Db, id: Uuid, keyring: &Keyring) -> Result<Tenant> {
     let row = query!(

@@ -80,9 +80,9 @@ pub async fn lease(db: &mut Db, route: Route, limit: i64) -> Result<Vec<Delivery
     let rows = query_as!(
         Delivery,
         "update deliveries set due_at = now() + interval '1 minute', tries = tries + 1
-         where tenant_id = $1 and webhook_id = $2 and id = any(array(
-             select id from deliveries where tenant_id = $1 and webhook_id = $2 and due_at <= now()
-             order by due_at limit $3 for no key update skip locked))
+         from (select tenant_id, webhook_id, id from deliveries where tenant_id = $1 and webhook_id = $2 and due_at <= now()
+               order by due_at limit $3 for no key update skip locked) due (tenant, webhook, delivery)
+         where tenant_id = due.tenant and webhook_id = due.webhook and id = due.delivery
          returning id, body, tries, due_at, is_delivered, last_answer",
         route.tenant,
         route.id,

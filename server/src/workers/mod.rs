@@ -1,5 +1,6 @@
 //! The background work of a node. Every node runs all of it, and none leads.
 
+mod bookmark;
 mod dispatcher;
 mod executor;
 
@@ -24,6 +25,7 @@ pub async fn run(gateway: Gateway) {
     }));
     chores.spawn(every(SECOND, gateway.clone(), async |gateway| {
         gateway.connectors.close_idle();
+        gateway.store.close_idle();
         gateway.keep_renewed_secrets().await
     }));
     chores.spawn(every(SECOND * 2, gateway.clone(), async |gateway| gateway.send_notices().await));

@@ -18,16 +18,24 @@ pub fn read(payload: &[u8]) -> Option<Email> {
         ..Email::default()
     };
     for part in message.parts {
-        let lines = |content: &str| content.replace("\r\n", "\n").trim_end_matches('\n').to_owned();
-        match &part.body {
+        match part.body {
             _ if part.content_disposition().is_some() => email.attachments.push(attachment(part, payload)?),
-            PartType::Text(text) => email.text = lines(text),
-            PartType::Html(html) => email.html = Some(lines(html)),
+            PartType::Text(text) => email.text = with_plain_line_ends(text.into_owned())?,
+            PartType::Html(html) => email.html = Some(with_plain_line_ends(html.into_owned())?),
             PartType::Multipart(_) => {}
             _ => return None,
         }
     }
     Some(email)
+}
+
+/// In place, since a body can be 25 MB.
+fn with_plain_line_ends(body: String) -> Option<String> {
+    let mut bytes = body.into_bytes();
+    bytes.dedup_by(|next, kept| ([*kept, *next] == *b"\r\n").then(|| *kept = b'\n').is_some());
+    let mut body = String::from_utf8(bytes).ok()?;
+    body.truncate(body.trim_end_matches('\n').len());
+    Some(body)
 }
 
 fn mailboxes(header: Option<&Address<'_>>) -> Vec<Mailbox> {

@@ -84,6 +84,27 @@ impl Email {
         Digest::of_fields([&addresses.join(","), &self.subject, &self.text, self.html.as_deref().unwrap_or_default()])
     }
 
+    /// Equal for two mails that are the same in every part. `likeness` spares it a copy of the bodies.
+    pub fn fingerprint(&self, likeness: Digest, terms: &impl Serialize) -> Digest {
+        let Self {
+            from,
+            to,
+            cc,
+            bcc,
+            archive,
+            reply_to,
+            in_reply_to,
+            references,
+            attachments,
+            subject: _,
+            text: _,
+            html: _,
+        } = self;
+        let rest = (from, to, cc, bcc, archive, reply_to, in_reply_to, references, attachments, terms);
+        let rest = serde_json::to_vec(&rest).expect("plain data serialises");
+        Digest::of_fields(attachments.iter().map(|file| file.bytes.as_slice()).chain([&rest, likeness.as_ref()]))
+    }
+
     /// The normalised arguments, as rules and agents read them. A file appears as its size and hash.
     pub fn arguments(&self) -> Value {
         let file = |file: &Attachment| {

@@ -1,5 +1,8 @@
 //! Stores drafts as proposals: repeats, succession, limits, and the policy's first ruling.
 
+mod limits;
+mod succession;
+
 use std::{collections::HashMap, time::Duration};
 
 use countersign_domain::{
@@ -8,10 +11,9 @@ use countersign_domain::{
     email::domain_of,
     policy::{Decision, Ruling},
     proposal::{Case, Origin},
-    quota::{DAY, MINUTE},
+    quota::DAY,
     search::Term,
     status::{Reason, ReasonCode, Status},
-    verdict,
     warnings::Warning,
 };
 use uuid::Uuid;
@@ -94,8 +96,8 @@ impl<'a> Intake<'a> {
     async fn begin(gateway: &'a Gateway, tenant: Uuid, batch: &[Submission]) -> Result<Self> {
         let drafts = || batch.iter().map(|submission| &submission.draft);
         let replaced: Vec<_> = drafts().filter_map(|draft| draft.terms.supersedes).collect();
-        let mut work = gateway.work(tenant, Gate::Intake, &replaced).await?;
-        let predecessors = work.cases(&replaced).await?;
+        let (mut work, mut predecessors) = gateway.work_on(tenant, Gate::Intake, &replaced).await?;
+        work.add_arguments(&mut predecessors).await?;
         let targets =
             drafts().map(|draft| &draft.terms.target).chain(predecessors.values().map(|case| &case.proposal.target));
         let targets: Vec<_> = targets.flatten().map(|target| store::targets::key(&target.id)).collect();
@@ -212,88 +214,9 @@ impl<'a> Intake<'a> {
         Ok(case)
     }
 
-    fn inherit(&self, case: &mut Case, old: &Case, author: Author) -> Result<()> {
-        let status = old.state.status;
-        if let Some(successor) = old.state.superseded_by {
-            return Err(Error::Conflict {
-                message: format!("That proposal has been replaced already, by {successor}."),
-                status: Some(status),
-            });
-        }
-        if !status.is_waiting() && !status.ended_without_running() {
-            let message = format!("That proposal is {status}: it has run or may have, so it cannot be replaced.");
-            return Err(Error::Conflict { message, status: Some(status) });
-        }
-        let (proposal, before) = (&mut case.proposal, &old.proposal);
-        if proposal.target.as_ref().zip(before.target.as_ref()).is_some_and(|(new, old)| new.id != old.id) {
-            return Err(Error::invalid("target.id", "A replacement keeps the target. Only its revision can change."));
-        }
-        if case.requester.as_ref().zip(old.requester.as_ref()).is_some_and(|(new, old)| new != old) {
-            return Err(Error::invalid("on_behalf_of", "A replacement keeps this. Leave it out."));
-        }
-        case.requester = case.requester.take().or(old.requester.clone());
-        proposal.target = proposal.target.take().or(before.target.clone());
-        proposal.editors.clone_from(&before.editors);
-        proposal.origin =
-            if status.is_waiting() && before.origin == Origin::Agent { Origin::Agent } else { Origin::Again };
-        if let Author::Reviewer { member, is_edit } = author {
-            let tenant = &self.work.tenant;
-            let grant = tenant.grants.get(&member).ok_or(Error::Unauthenticated)?;
-            verdict::may_decide(&tenant.ruling_for(old, self.work.now), grant)?;
-            proposal.origin = if is_edit { Origin::Edit } else { Origin::Again };
-            proposal.editors.extend(Some(member).filter(|member| is_edit && !before.editors.contains(member)));
-            if status.is_waiting() && !old.is_overdue(self.work.now) {
-                proposal.expires_at = before.expires_at;
-            }
-        }
-        Ok(())
-    }
-
-    async fn charge(&mut self, submission: &Submission) -> Result<()> {
-        let Work { db, tenant, now, .. } = &mut self.work;
-        let quota = self.quotas.get(db, tenant.tenant, &format!("agent:{}", submission.agent)).await?;
-        if let Author::Agent { .. } = submission.author {
-            let (most, rate) = (tenant.policy.max_pending_per_agent, tenant.policy.proposals_per_minute);
-            let replaced = submission.draft.terms.supersedes.and_then(|id| self.predecessors.get(&id));
-            let adds_to_queue = replaced.is_none_or(|old| old.state.status != Status::Pending);
-            if adds_to_queue && quota.pending_at_most >= most && !quota.is_exact {
-                let in_batch = self.admitted.iter().filter(|new| new.case.proposal.agent == submission.agent);
-                let in_batch: u32 = in_batch.map(|new| u32::from(new.case.state.status == Status::Pending)).sum();
-                quota.pending_at_most =
-                    store::states::count_pending(db, tenant.tenant, submission.agent).await? + in_batch;
-                quota.is_exact = true;
-            }
-            if adds_to_queue && quota.pending_at_most >= most {
-                let message = format!(
-                    "This agent has {most} proposals waiting, which is the limit. Wait for decisions, or cancel some."
-                );
-                return Err(Error::TooMany { message, retry_after: MINUTE });
-            }
-            let message = || format!("This agent may make {rate} proposals a minute.");
-            quota.take(rate, MINUTE, *now).map_err(|retry_after| Error::TooMany { message: message(), retry_after })?;
-        }
-        quota.pending_at_most = quota.pending_at_most.saturating_add(1);
-        Ok(())
-    }
-
     fn announce(&mut self, case: &Case, submission: &Submission) {
         let (tenant, proposal, actor) = (self.work.tenant.clone(), &case.proposal, submission.actor());
-        if let Some(old) = proposal.predecessor.and_then(|id| self.predecessors.get_mut(&id)) {
-            old.state.superseded_by = Some(case.id());
-            if old.state.status.is_waiting() {
-                self.work
-                    .shift(old, Status::Superseded, Some(ReasonCode::Replaced.into()), actor)
-                    .with("successor", case.id());
-                self.twins
-                    .iter_mut()
-                    .filter(|twin| twin.id == old.id())
-                    .for_each(|twin| twin.status = Status::Superseded);
-            } else {
-                self.work.record_on(old, actor, "proposal.proposed_again").with("successor", case.id());
-                old.state.needs_checking = false;
-            }
-            self.work.save(old);
-        }
+        self.retire_predecessor(case, actor);
         let warnings: Vec<_> = submission
             .draft
             .warnings
@@ -345,29 +268,12 @@ impl<'a> Intake<'a> {
         self.work.save(case);
     }
 
-    /// Uses one from every matching cap, or from none if any is spent.
-    async fn take_allowance(&mut self, ruling: &Ruling) -> Result<bool> {
-        let Work { db, tenant, now, .. } = &mut self.work;
-        for is_taking in [false, true] {
-            for (rule, &cap) in &ruling.caps {
-                let quota = self.quotas.get(db, tenant.tenant, &format!("rule:{}", Digest::of(rule))).await?;
-                let has_room =
-                    if is_taking { quota.take(cap, DAY, *now).is_ok() } else { quota.remaining(cap, *now) > 0 };
-                if !has_room {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
-    }
-
     fn keep(&mut self, case: Case, envelope: Vec<u8>, submission: Submission) -> Admitted {
         let (idempotency, Submission { draft, agent, .. }) = (submission.idempotency(), submission);
         let (id, fingerprint) = (draft.id, draft.fingerprint);
         let by_agent = Term::agent(self.work.id(), self.work.tenant.agent_name(agent));
-        self.work
-            .new_terms
-            .extend(draft.search_terms.into_iter().chain([draft.likeness, by_agent]).map(|term| (term, id)));
+        let mut terms = draft.search_terms;
+        terms.extend([draft.likeness, by_agent]);
         self.twins.push(Twin {
             id,
             agent,
@@ -385,6 +291,7 @@ impl<'a> Intake<'a> {
             title: draft.title,
             subtitle: draft.subtitle,
             notes,
+            terms,
             fingerprint,
             idempotency,
         });
