@@ -18,11 +18,7 @@ const NOT_PRIVATE: &str =
 pub async fn backup(installation: &Installation, into: &Path) -> Result<()> {
     let folder = installation.folder()?;
     ensure!(installation.uses_private_database(), NOT_PRIVATE);
-    ensure!(
-        PrivatePostgres::exists_in(&folder),
-        "{} holds no database. Name the right one with --data-dir",
-        folder.display()
-    );
+    installation.check_exists()?;
     installation
         .with(async |opened| {
             private_folder(into).map_err(|error| {
@@ -58,6 +54,7 @@ pub async fn restore(installation: &Installation, from: &Path) -> Result<()> {
 }
 
 fn private_folder(path: &Path) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::DirBuilder::new().mode(0o700).create(path)
 }
 

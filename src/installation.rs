@@ -57,6 +57,9 @@ fn patience(written: &str) -> Result<Duration, &'static str> {
         .ok_or("write a time of up to an hour, such as 30s or 10m")
 }
 
+/// The file in which the server leaves its public URL, for the links that commands print.
+pub const SERVED_AT: &str = "public-url";
+
 pub struct Opened {
     pub gateway: Gateway,
     pub postgres: Option<PrivatePostgres>,
@@ -80,6 +83,17 @@ impl Installation {
         self.database_url.as_ref().is_none_or(String::is_empty)
     }
 
+    /// Keeps a mistyped folder from becoming a new, empty installation.
+    pub fn check_exists(&self) -> Result<()> {
+        let folder = self.folder()?;
+        anyhow::ensure!(
+            !self.uses_private_database() || PrivatePostgres::exists_in(&folder),
+            "{} holds no database. Name the right one with --data-dir, or begin with `serve` or `tenant add`",
+            folder.display()
+        );
+        Ok(())
+    }
+
     pub fn make_folder(&self) -> Result<PathBuf> {
         let folder = self.folder()?;
         DirBuilder::new()
@@ -94,10 +108,13 @@ impl Installation {
         let data_dir = self.make_folder()?;
         let postgres =
             if self.uses_private_database() { Some(PrivatePostgres::start(&data_dir, None).await?) } else { None };
+        let served_at = || std::fs::read_to_string(data_dir.join(SERVED_AT)).ok()?.parse().ok();
+        let public_url =
+            self.public_url.clone().or_else(served_at).map_or_else(|| "http://localhost:3000".parse(), Ok)?;
         let settings = Settings {
             database_url: postgres.as_ref().map(PrivatePostgres::url).or(self.database_url.clone()).unwrap_or_default(),
             data_dir,
-            public_url: self.public_url.clone().map_or_else(|| "http://localhost:3000".parse(), Ok)?,
+            public_url,
             allowed_networks: self.allow_networks.clone(),
             send_timeout: self.send_timeout,
         };

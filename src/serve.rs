@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    installation::{Installation, Opened},
+    installation::{Installation, Opened, SERVED_AT},
     logging,
 };
 
@@ -88,6 +88,7 @@ impl Serve {
 
 impl Server {
     pub async fn run(mut self, Opened { gateway, postgres }: &Opened, mailbox: Option<Mailbox>) -> Result<()> {
+        std::fs::write(gateway.settings.data_dir.join(SERVED_AT), gateway.settings.public_url.as_str())?;
         let app = App { gateway: gateway.clone(), trusted_proxies: self.trusted_proxies.into(), mailbox };
         let router =
             api::router(gateway).merge(countersign_app::router(app)).layer(middleware::from_fn(logging::each_request));

@@ -27,6 +27,8 @@ pub enum Error {
     TooMany { message: String, retry_after: Duration },
     #[error("{0}")]
     Upstream(String),
+    #[error("This route does not take that method. The Allow header names those that it does.")]
+    WrongMethod,
     #[error("The server cannot take this just now. Nothing was changed. Try again in a moment.")]
     Busy,
     #[error("The database is not answering, so it is not known whether this took effect. Look again shortly.")]
@@ -59,6 +61,7 @@ impl Error {
             Self::Unauthenticated => StatusCode::UNAUTHORIZED,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Malformed(_) => StatusCode::BAD_REQUEST,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,

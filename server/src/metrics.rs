@@ -19,6 +19,7 @@ impl Metrics {
     pub(crate) fn count(&self, outcome: &Outcome) {
         let (name, is_error) = match outcome {
             Outcome::Done(_) => ("done", false),
+            Outcome::GivenBack => ("given_back", false),
             Outcome::Stale(_) => ("target_changed", false),
             Outcome::ProvenUndone(_) => ("proven_undone", false),
             Outcome::NotNow { .. } => ("deferred", true),

@@ -22,6 +22,8 @@ pub enum Command {
         #[arg(long, default_value = "propose", value_parser = scope)]
         scope: Scope,
     },
+    /// Print the name and scope of each
+    List(InTenant),
     /// Print a new key for an agent
     Rotate {
         #[command(flatten)]
@@ -43,6 +45,11 @@ impl Command {
         match self {
             Self::Add { which: Which { place, name }, scope } => {
                 print(gateway.add_agent(&place.admin(gateway).await?, &name, scope).await?.0)
+            }
+            Self::List(place) => {
+                let tenant = place.admin(gateway).await?.tenant;
+                let mut live = tenant.agents.values().filter(|agent| !agent.revoked);
+                live.try_for_each(|agent| print(format!("{}\t{}", agent.name, agent.scope)))
             }
             Self::Rotate { which: Which { place, name }, overlap } => {
                 print(gateway.rotate_agent_key(&place.admin(gateway).await?, &name, overlap.0).await?.0)

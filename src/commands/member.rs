@@ -28,6 +28,8 @@ pub enum Command {
         #[arg(long)]
         password_stdin: bool,
     },
+    /// Print the address, roles and groups of each
+    List(InTenant),
     /// Print a one-time link at which a person chooses a new password
     Reset(Who),
     /// Remove a person. This ends their sign-ins and voids their unused approvals
@@ -48,6 +50,10 @@ impl Command {
                     false => print(gateway.invite_member(&admin, member).await?),
                 }
             }
+            Self::List(place) => place.admin(gateway).await?.tenant.members().try_for_each(|grant| {
+                let roles: Vec<_> = grant.roles.iter().map(Role::to_string).collect();
+                print(format!("{}\t{}\t{}", grant.email, roles.join(","), grant.groups.join(",")))
+            }),
             Self::Reset(Who { place, email }) => print(gateway.reset_link(&place.admin(gateway).await?, &email).await?),
             Self::Remove(Who { place, email }) => {
                 Ok(gateway.remove_member(&place.admin(gateway).await?, &email).await?)

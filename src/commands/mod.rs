@@ -52,13 +52,13 @@ enum Command {
 
 #[derive(Subcommand)]
 enum AdminCommand {
-    /// Add a tenant
+    /// Add and list tenants
     #[command(subcommand)]
     Tenant(tenant::TenantCommand),
-    /// Add and remove people
+    /// Add, list and remove people
     #[command(subcommand)]
     Member(member::Command),
-    /// Add, rotate and revoke agents' keys
+    /// Add and list agents, and rotate and revoke their keys
     #[command(subcommand)]
     Agent(agent::Command),
     /// Add, test and remove the addresses that mail is sent from
@@ -120,7 +120,12 @@ impl Cli {
                 backup::restore(&installation, &folder).await.and_then(|()| print(upkeep::HELD))
             }
             Command::Admin(AdminCommand::Audit(audit::Command::Verify(verify))) => verify.run(),
-            Command::Admin(command) => installation.with(async |opened| command.run(&opened.gateway).await).await,
+            Command::Admin(command) => {
+                if !matches!(command, AdminCommand::Tenant(tenant::TenantCommand::Add { .. })) {
+                    installation.check_exists()?;
+                }
+                installation.with(async |opened| command.run(&opened.gateway).await).await
+            }
         }
     }
 }

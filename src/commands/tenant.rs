@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use clap::{Args, Subcommand};
-use countersign_server::Gateway;
+use clap::{ArgGroup, Args, Subcommand};
+use countersign_domain::counted;
+use countersign_server::{Gateway, tenant::Tenant};
 
 use super::{InTenant, print, read_secret};
 
@@ -12,12 +13,16 @@ use super::{InTenant, print, read_secret};
 pub enum TenantCommand {
     /// Add a tenant
     Add { name: String },
+    /// Print the name of each
+    List,
 }
 
 impl TenantCommand {
     pub async fn run(self, gateway: &Gateway) -> Result<()> {
-        let Self::Add { name } = self;
-        Ok(gateway.add_tenant(&name).await?)
+        match self {
+            Self::Add { name } => Ok(gateway.add_tenant(&name).await?),
+            Self::List => gateway.tenant_names().await?.into_iter().try_for_each(print),
+        }
     }
 }
 
@@ -40,12 +45,21 @@ impl PolicyCommand {
                 let source = std::fs::read_to_string(&file).map_err(|error| {
                     anyhow!("cannot read {}: {error}. Name a TOML file saved as UTF-8", file.display())
                 })?;
-                let applied = gateway.apply_policy(&place.admin(gateway).await?, &source, None).await;
+                let admin = place.admin(gateway).await?;
+                let applied = gateway.apply_policy(&admin, &source, None).await;
                 for shortfall in applied
                     .map_err(|error| anyhow!("{}\nThe policy in force has not changed.", error.to_string().trim()))?
                 {
                     eprintln!("Saved, with a warning: {shortfall}");
                 }
+                let (before, now) = (admin.tenant, place.admin(gateway).await?.tenant);
+                let rules = |tenant: &Tenant| counted(tenant.policy.rules.len(), "rule");
+                eprintln!(
+                    "Version {} is in force, with {}. The one before had {}.",
+                    now.policy_version,
+                    rules(&now),
+                    rules(&before)
+                );
                 Ok(())
             }
             Self::Show(place) => print(gateway.policy_source(&place.admin(gateway).await?).await?.trim_end()),
@@ -72,6 +86,7 @@ impl WebhookCommand {
 
 /// A way that is not named is switched off.
 #[derive(Args)]
+#[command(group = ArgGroup::new("ways").args(["sender", "slack_stdin", "off"]).multiple(true).required(true))]
 pub struct Notices {
     #[command(flatten)]
     place: InTenant,
@@ -81,6 +96,9 @@ pub struct Notices {
     /// Post to Slack, reading the incoming webhook's URL from standard input
     #[arg(long)]
     slack_stdin: bool,
+    /// Send no notices
+    #[arg(long, conflicts_with_all = ["sender", "slack_stdin"])]
+    off: bool,
     /// The least time between two digests
     #[arg(long, default_value_t = 15, value_name = "N")]
     every_minutes: u32,

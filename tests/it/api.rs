@@ -163,3 +163,26 @@ async fn a_senders_signature_reply_to_and_archive_are_frozen_once_and_the_archiv
         assert_eq!(mail.recipients, ["jo@example.com", "log@vault.example"]);
     }
 }
+
+#[tokio::test]
+async fn no_rule_allows_a_repeat_of_what_a_person_has_just_rejected() {
+    let (_node, team) = start().await;
+    let request = draft(json!({}));
+    let first = team.agent.propose(&request).await;
+    team.reviewer.act("reject", &first, &[]).await;
+    team.apply_policy(
+        "[[rules]]\nname = 'Customers'\nkind = 'email.send'\nrecipient_domain = ['example.com']\ndecision = 'allow'",
+    )
+    .await;
+    let repeat = team.agent.propose(&request).await;
+    assert_eq!((&repeat["status"], &repeat["warnings"][0]["code"]), (&json!("pending"), &json!("rejected_before")));
+    assert!(team.reviewer.review_page(&repeat).await.contains("The same thing has been rejected before."));
+    assert_eq!(team.agent.outcome(&team.agent.propose(&draft(json!({}))).await).await, "succeeded");
+}
+
+#[tokio::test]
+async fn a_wrong_method_is_answered_with_the_right_one() {
+    let (_node, team) = start().await;
+    let answer = team.agent.about("GET", &team.agent.propose(&draft(json!({}))).await, "/cancel").await;
+    assert_eq!((&answer.json()["status"], answer.header("allow")), (&json!(405), "POST"));
+}

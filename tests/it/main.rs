@@ -6,6 +6,7 @@ mod access;
 mod api;
 mod audit;
 mod boundary;
+mod commands;
 mod layers;
 mod notifications;
 mod providers;

@@ -48,7 +48,7 @@ pub fn words(case: &Case, action: Option<&Action>) -> Words {
             let (effect, lasting) =
                 (found.change.effect_in_words(), operation::lasting(found, case).pop().unwrap_or_default());
             let heading = format!("{} in {}", capitalised(&effect), found.connection);
-            let amount = operation::stated_amount(&case.envelope).map(|amount| format!(", for {amount}"));
+            let amount = case.envelope.amount.map(|amount| format!(", with the amount {amount}"));
             Words { heading, effect: effect + &amount.unwrap_or_default(), lasting }
         }
         None => Words { heading: label(case.proposal.kind).to_owned(), effect: String::new(), lasting: String::new() },
@@ -78,7 +78,7 @@ pub fn warnings(warnings: &[Warning]) -> Vec<AnyView> {
             .then(|| view! { " "<a href=format!("/proposals/{}", warning.about)>"See the other one"</a> });
         banner(Tone::Caution, warning.code.headline(), view! { {text::plain(warning.detail())}{original} })
     };
-    warnings.iter().filter(|warning| warning.is_serious()).map(shown).collect()
+    warnings.iter().filter(|warning| warning.is_serious() || warning.place == Place::Message).map(shown).collect()
 }
 
 /// The card that holds the action itself.

@@ -207,7 +207,7 @@ impl Bar<'_> {
         view! {
             <form method="post" action=RecordFinding::PATH class="finding">
                 {hidden("id", case.id())}{form.problem()}
-                {form.area("words", "What did you find?", "Say where you looked. It is kept with your name. Only after “not” can it be proposed again.", 2)}
+                {form.area("words", "What did you find?", "Say where you looked. It is kept with your name, and the agent can read it. What did not happen can then be proposed again.", 2)}
                 <button name="did_happen" value="true">{yes}</button>" "<button name="did_happen" value="false">{no}</button>
             </form>
         }

@@ -6,6 +6,7 @@ use countersign_domain::{
     digest::Digest,
     draft::Action,
     email::{Email, Mailbox},
+    status::ReasonCode,
 };
 use countersign_server::gateway::Stored;
 use leptos::prelude::*;
@@ -117,7 +118,14 @@ pub fn changes(old: &Stored, new: &Stored) -> AnyView {
         .reason
         .as_ref()
         .filter(|_| old.case.state.status != countersign_domain::status::Status::Superseded);
-    let ended = ended.map(|reason| fact(format!("It was {}", old.case.state.status), text::prose(&reason.message)));
+    let ended = ended.map(|reason| {
+        let how = if reason.code == ReasonCode::ChangesRequested {
+            "sent back".to_owned()
+        } else {
+            old.case.state.status.to_string()
+        };
+        fact(format!("It was {how}"), text::prose(&reason.message))
+    });
     let mut changed: Vec<_> = changed.collect();
     if let Some((then, now)) = operation_lines(old).zip(operation_lines(new)).filter(|(then, now)| then != now) {
         changed.push(fact("Request and target", lines(&then, &now)));

@@ -22,7 +22,9 @@ pub enum Purpose {
 pub struct AllowedNetworks(Vec<(Option<Purpose>, IpNet)>);
 
 #[derive(Debug, thiserror::Error)]
-#[error("{address} {why}. If that is intended, add {purpose}={address} to COUNTERSIGN_ALLOW_NETWORKS")]
+#[error(
+    "{address} {why}. If that is intended, add {purpose}={address} to COUNTERSIGN_ALLOW_NETWORKS, for commands and for the server, which must then be restarted"
+)]
 pub struct Forbidden {
     address: IpAddr,
     purpose: Purpose,

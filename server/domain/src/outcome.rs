@@ -26,6 +26,8 @@ pub enum Outcome {
     Stale(Reason),
     /// The target has shown that an uncertain attempt did not happen.
     ProvenUndone(String),
+    /// The claim was given up before the provider was asked.
+    GivenBack,
     /// It may have happened.
     Uncertain(Reason),
 }
@@ -38,7 +40,7 @@ impl Outcome {
     /// The words for what went wrong, if anything did.
     pub fn problem(self) -> Option<String> {
         match self {
-            Self::Done(_) => None,
+            Self::Done(_) | Self::GivenBack => None,
             Self::NotNow { words, .. } | Self::Refused(words) | Self::ProvenUndone(words) => Some(words),
             Self::Uncertain(reason) | Self::Stale(reason) => Some(reason.message),
         }
@@ -90,6 +92,15 @@ pub fn settle(state: &State, ticket: Ticket, outcome: Outcome) -> Option<Settlem
         }),
         _ if state.claim != ticket.claim || !(state.status == Status::Executing || was_given_up) => None,
         Outcome::Uncertain(reason) => unknown(reason, Duration::ZERO),
+        Outcome::GivenBack if ticket.follows_uncertainty => {
+            unknown(still_unknown("It is asked again soon."), Duration::ZERO)
+        }
+        Outcome::GivenBack => Some(Settlement {
+            status: Status::Approved,
+            reason: None,
+            result: None,
+            try_again_in: Some(Duration::ZERO),
+        }),
         Outcome::NotNow { words, wait_at_least } if ticket.follows_uncertainty => {
             unknown(still_unknown(&words), wait_at_least)
         }
@@ -127,6 +138,7 @@ mod tests {
         let outcomes = [
             Outcome::Done(Value::Null),
             Outcome::not_now("451"),
+            Outcome::GivenBack,
             Outcome::Refused("550".into()),
             Outcome::no_answer("EOF"),
         ];
@@ -145,7 +157,7 @@ mod tests {
         ) {
             let mut state = State { status, claim: Uuid::from_u128(claim), ..fixtures::case().state };
             let ticket = Ticket { claim: Uuid::from_u128(1), follows_uncertainty, recovery: Recovery::None };
-            let is_proof = matches!(outcome, Outcome::NotNow { .. } | Outcome::Refused(_));
+            let is_proof = matches!(outcome, Outcome::GivenBack | Outcome::NotNow { .. } | Outcome::Refused(_));
             let settled = settle(&state, ticket, outcome.clone());
             let says_not_run = settled.as_ref().is_some_and(|settled| matches!(settled.status, Status::Approved | Status::Failed));
             prop_assert_eq!(says_not_run, is_proof && status == Status::Executing && claim == 1 && !follows_uncertainty);

@@ -103,7 +103,11 @@ impl Reading {
                 kind.ok_or_else(|| format!("Give one of the kinds that this agent may propose: {}.", names())),
             )
         });
-        let arguments = object.require("arguments", "For mail, give to, subject and text.", &mut faults);
+        let hint = match kind {
+            None | Some(Kind::EmailSend) => "For mail, give to, subject and text.",
+            Some(_) => "/docs/api lists them for each kind.",
+        };
+        let arguments = object.require("arguments", hint, &mut faults);
         let arguments = kind.zip(arguments).and_then(|(kind, field)| match (kind, field.object(&mut faults)?) {
             (Kind::EmailSend, object) => {
                 Some(Unfinished::Email(Box::new(Arguments::read(object, proposer, &mut faults))))

@@ -41,6 +41,7 @@ fn documented() -> OpenApiRouter<Gateway> {
 
 pub fn router(gateway: &Gateway) -> Router {
     Router::from(documented())
+        .method_not_allowed_fallback(async || Error::WrongMethod)
         .route("/mcp", mcp::route(gateway))
         .route("/openapi.json", get(async || Json(&*OPENAPI)))
         .route("/healthz", get(async |State(gateway): State<Gateway>| gateway.check_database().await.map(|()| "ok")))

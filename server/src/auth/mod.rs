@@ -120,11 +120,16 @@ impl Gateway {
         Ok(Agent { tenant, id: holder.agent })
     }
 
+    /// For commands, like `operator`.
+    pub async fn tenant_names(&self) -> Result<Vec<String>> {
+        store::tenants::names(&mut *self.store.db().await?).await
+    }
+
     /// For commands. Whoever can run them holds the keys and the database, so there is nothing further to prove.
     pub async fn operator(&self, slug: &str) -> Result<Admin> {
         let id = store::tenants::id_of(&mut *self.store.db().await?, &slug.trim().to_lowercase()).await?;
         let id = id.ok_or_else(|| {
-            Error::NotFound(format!("There is no tenant named {slug}. Add it with `countersign tenant add {slug}`."))
+            Error::NotFound(format!("There is no tenant named {slug}. `countersign tenant list` shows those there are, and `tenant add` adds one."))
         })?;
         Ok(Admin { tenant: self.tenant(id).await?, actor: Actor::Operator })
     }

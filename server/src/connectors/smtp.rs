@@ -56,7 +56,9 @@ impl Connectors {
         let start = [format!("Date: {}\r\n", mail.date.to_rfc2822()).as_bytes(), start].concat();
         let pieces = std::iter::once(start.as_slice()).chain(rest.chunks(WRITE_SIZE));
         let lost = |why: &dyn std::fmt::Display| {
-            Outcome::no_answer(format!("The message went out, and the relay did not confirm it: {why}"))
+            Outcome::no_answer(format!(
+                "It may have been sent: the relay was handed the message, and did not confirm it ({why})"
+            ))
         };
         match timeout(self.timeout, relay.message_iter(pieces)).await.map_err(|_| lost(&"no reply in time"))? {
             Ok(response) if response.code().severity == Severity::PositiveCompletion => {

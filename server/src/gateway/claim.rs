@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use countersign_domain::{
     Timestamp,
-    connection::{RECOVERY_WINDOW, Recovery},
+    connection::{Limits, RECOVERY_WINDOW, Recovery},
     digest::Digest,
     outcome::{Outcome, Ticket, still_unknown},
     proposal::Case,
@@ -37,8 +37,7 @@ pub struct Claims {
     pub claimed: Vec<Claimed>,
     /// More may be due at once.
     pub has_more: bool,
-    /// How many of the connection's actions a node may run together.
-    pub slots: Option<usize>,
+    pub limits: Option<Limits>,
     /// When the first of those that were found came due.
     pub oldest: Option<Timestamp>,
 }
@@ -114,7 +113,7 @@ impl Gateway {
         }
         quotas.save(&mut work.db, route.tenant).await?;
         let claimed = self.start(work, jobs, began).await?;
-        Ok(Claims { claimed, has_more, slots: Some(limits.connections.into()), oldest: Some(oldest) })
+        Ok(Claims { claimed, has_more, limits: Some(limits), oldest: Some(oldest) })
     }
 
     async fn start(&self, mut work: Work<'_>, jobs: Vec<Job>, began: SystemTime) -> Result<Vec<Claimed>> {

@@ -100,7 +100,10 @@ impl Gateway {
 impl Work<'_> {
     pub(crate) async fn add_member(&mut self, actor: Actor, grant: &Grant, password_hash: Option<&str>) -> Result<()> {
         if self.tenant.member_with(&grant.email).is_some() {
-            return Err(Error::invalid("email", format!("{} is a member already.", grant.email)));
+            return Err(Error::invalid(
+                "email",
+                format!("{} is a member already. Change their roles and groups under Settings → Members.", grant.email),
+            ));
         }
         store::members::insert(&mut self.db, self.tenant.tenant, grant, password_hash).await?;
         self.record_grant(actor, "member.added", grant);

@@ -35,7 +35,7 @@ pub struct Validation {
     /// The arguments after normalising.
     #[schema(value_type = Object)]
     pub arguments: Value,
-    /// All but `duplicate` and `new_recipient`, which depend on other proposals.
+    /// All but `duplicate`, `rejected_before` and `new_recipient`, which depend on other proposals.
     pub warnings: Vec<Warning>,
 }
 

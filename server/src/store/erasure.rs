@@ -38,8 +38,10 @@ pub async fn erase(db: &mut Db, tenant: Uuid, ids: &[Uuid], terms: &[(Term, Uuid
     query!(
         "with erased (tenant, proposal) as materialized (select $1::uuid, unnest($2::uuid[])),
          payloads as (delete from chunks using erased where tenant_id = tenant and owner_id = proposal),
-         words as (delete from event_words using erased, lateral (select id from events where proposal_id = proposal offset 0) e
-                   where tenant_id = tenant and event_id = e.id),
+         words as (delete from event_words
+                   using (select tenant, e.id from erased, lateral (select id from events where proposal_id = proposal offset 0) e
+                          offset 0) told
+                   where tenant_id = told.tenant and event_id = told.id),
          terms as (delete from search_terms using unnest($3::bigint[], $4::uuid[]) gone (term, id)
                    where search_terms.term = gone.term and proposal_id = gone.id)
          delete from contents using erased where tenant_id = tenant and id = proposal",

@@ -17,6 +17,8 @@ use crate::{Error, Result, send_mark::SendMark};
 
 const CONNECTIONS: usize = 12;
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// A connection may still be running a statement whose caller has gone. A new one is then quicker.
+const LONGEST_PING: Duration = Duration::from_millis(500);
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 /// A connection in steady use needs no test, and one that sat through a restart must not be used.
 const TRUSTED_FOR: Duration = Duration::from_millis(200);
@@ -58,7 +60,7 @@ impl managed::Manager for Connector {
     async fn recycle(&self, db: &mut Db, metrics: &Metrics) -> RecycleResult<sqlx::Error> {
         let last_taken = Some(metrics.recycled.unwrap_or(metrics.created));
         if metrics.last_used() > TRUSTED_FOR || last_taken <= *LAST_FAILURE.lock() {
-            db.ping().await?;
+            timeout(LONGEST_PING, db.ping()).await.map_err(|_| sqlx::Error::PoolTimedOut)??;
         }
         Ok(())
     }

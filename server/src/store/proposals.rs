@@ -86,15 +86,16 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
         &column(new, |new| new.notes.warning_count()),
         &column(new, |new| !new.notes.brief.uncertainties.is_empty()),
         &column(new, |new| to_json(&new.notes)),
-&column(&terms, |(term, _)| *term),
-&column(&terms, |(_, proposal)| *proposal),
+        &column(&terms, |(term, _)| *term),
+        &column(&terms, |(_, proposal)| *proposal),
     )
     .execute(db)
     .await?;
     Ok(())
 }
 
-/// Proposals with one of these idempotency hashes, and those alike that are live or succeeded after `since`.
+/// Proposals with one of these idempotency hashes, and those alike that are live, or may have succeeded or been
+/// rejected after `since`.
 pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], since: Timestamp) -> Result<Vec<Twin>> {
     let rows = query!(
         r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.fingerprint, s.status
@@ -103,6 +104,7 @@ pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], s
            join lateral (select * from states where tenant_id = $1 and id = found.id offset 0) s on true
            join lateral (select * from proposals where tenant_id = $1 and id = found.id offset 0) p on true
            where found.term is null or s.status in ('pending', 'approved', 'executing', 'held', 'unknown')
+               or (s.status = 'rejected' and p.expires_at > $4)
                or (s.status = 'succeeded' and (p.created_at > $4 or exists (
                    select from attempts where tenant_id = $1 and proposal_id = p.id and lease_until > $4 offset 0)))"#,
         tenant,

@@ -45,6 +45,10 @@ pub async fn all(db: &mut Db) -> Result<Vec<Uuid>> {
     Ok(query_scalar!("select id from tenants order by id").fetch_all(db).await?)
 }
 
+pub async fn names(db: &mut Db) -> Result<Vec<String>> {
+    Ok(query_scalar!("select slug from tenants order by slug").fetch_all(db).await?)
+}
+
 /// Call this in a statement after the one that waited for locks: that one sees the world from before its wait.
 pub async fn pulses(db: &mut Db, ids: &[Uuid]) -> Result<Vec<Pulse>> {
     let rows = query_as!(

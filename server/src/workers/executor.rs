@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_util::task::TaskTracker;
 
-use super::{bookmark::Bookmark, dispatcher::Wake};
+use super::{bookmark::Bookmark, dispatcher::Wake, pace::Pace};
 use crate::{
     Gateway,
     claimed::Claimed,
@@ -25,91 +25,72 @@ use crate::{
 /// Waiting this long for the other slots to come free lets one claim serve them all.
 const GATHER: Duration = Duration::from_millis(2);
 const LONGEST_CLAIM: Duration = Duration::from_secs(30);
-/// A provider that answers within this would spend most of its time waiting for the next claim.
-const QUICK: Duration = Duration::from_millis(20);
-/// How many claims may wait for each slot of a quick provider, how many in all, and for how long.
-const AHEAD_PER_SLOT: usize = 8;
-const MOST_AHEAD: usize = 64;
-const LONGEST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT_FOR_A_SLOT: Duration = Duration::from_millis(250);
 
-struct Slots {
-    count: usize,
-    free: Arc<Semaphore>,
-}
-
-impl Slots {
-    fn new(count: usize) -> Self {
-        Self { count, free: Arc::new(Semaphore::new(count)) }
-    }
-}
+/// Each gives the time at which its action began, if it succeeded.
+type Running = JoinSet<Option<Instant>>;
 
 pub async fn run(gateway: Gateway, route: Route, wake: Wake, tasks: TaskTracker) {
-    // The first claim learns the real limit.
-    let (mut running, mut slots, mut bookmark) = (JoinSet::new(), Slots::new(1), Bookmark::default());
+    let (mut running, mut pace, mut bookmark) = (Running::new(), Pace::default(), Bookmark::default());
+    // The first claim learns the real limits.
+    let (mut count, mut slots, mut is_rationed) = (1, Arc::new(Semaphore::new(1)), true);
     while !gateway.stopping.is_cancelled() {
-        let ahead = make_room(&mut running, slots.count).await;
-        let free = slots.count.saturating_sub(running.len());
-        let appetite = Appetite { since: bookmark.since(), free, most: slots.count + ahead - running.len() };
+        while let Some(ended) = running.try_join_next() {
+            pace.note(ended.ok().flatten());
+        }
+        let ahead = if is_rationed { 0 } else { pace.may_wait(Instant::now()) };
+        if running.len() >= count + ahead / 2 {
+            make_room(&mut running, &mut pace, ahead == 0).await;
+            continue;
+        }
+        let free = count.saturating_sub(running.len());
+        let appetite = Appetite { since: bookmark.since(), free, most: count + ahead - running.len() };
         let claims = timeout(LONGEST_CLAIM, gateway.claim(route, appetite)).await;
         let claims = claims.ok().and_then(Result::ok).unwrap_or_default();
-        if let Some(count) = claims.slots.filter(|count| *count != slots.count) {
-            slots = Slots::new(count);
+        if let Some(limits) = claims.limits {
+            is_rationed = limits.per_minute.is_some();
+            if count != usize::from(limits.connections) {
+                count = limits.connections.into();
+                slots = Arc::new(Semaphore::new(count));
+            }
         }
         bookmark.move_to(claims.oldest);
         let recheck = Arc::new(Recheck::of(route.tenant, &claims.claimed));
         for claimed in claims.claimed {
-            let place = Place { slots: slots.free.clone(), recheck: recheck.clone() };
+            let place = Place { slots: slots.clone(), recheck: recheck.clone() };
             running.spawn(execute(gateway.clone(), claimed, place, tasks.clone()));
         }
-        if !claims.has_more && !wake.next(&gateway.stopping).await {
-            while running.try_join_next().is_some() {}
-            if running.is_empty() {
-                break;
-            }
+        if !claims.has_more && !wake.next(&gateway.stopping).await && running.is_empty() {
+            break;
         }
     }
     while running.join_next().await.is_some() {}
 }
 
-/// Waits until a claim is worth making, and says how many it may take beyond the slots. That is none, unless all that
-/// has ended since the last claim has only just succeeded, and quickly.
-async fn make_room(running: &mut JoinSet<Option<Instant>>, slots: usize) -> usize {
-    let mut ends = Vec::new();
-    loop {
-        ends.extend(std::iter::from_fn(|| running.try_join_next()).map(|end| end.ok().flatten()));
-        let latest = ends.iter().copied().collect::<Option<Vec<_>>>().and_then(|ends| ends.into_iter().max());
-        let is_quick = latest.is_some_and(|latest| latest.elapsed() < QUICK);
-        let ahead = if is_quick { (slots * AHEAD_PER_SLOT).min(MOST_AHEAD) } else { 0 };
-        if running.len() < slots + ahead / 2 {
-            return ahead;
-        }
-        let end = running.join_next().await.and_then(|end| end.ok().flatten());
-        ends.push(end);
-        if end.is_none() {
-            let _ = timeout(GATHER, async { while running.join_next().await.is_some() {} }).await;
-        }
+async fn make_room(running: &mut Running, pace: &mut Pace, gathers: bool) {
+    let mut one_ends = async || running.join_next().await.map(|ended| pace.note(ended.ok().flatten()));
+    one_ends().await;
+    if gathers {
+        let _ = timeout(GATHER, async { while one_ends().await.is_some() {} }).await;
     }
 }
 
-/// Returns when the provider answered, if that was quickly and with success.
-///
 /// The slot is free once the provider has answered. The lease is kept until the answer is stored.
 async fn execute(gateway: Gateway, claimed: Claimed, place: Place, tasks: TaskTracker) -> Option<Instant> {
-    let given_back = Outcome::not_now("No connection came free before the checks were out of date, so nothing left.");
-    let (mut report, lease, mut quick_end) = (Report::on(&claimed, given_back), claimed.lease(), None);
-    if let Some(_slot) = place.take_slot(&gateway, &claimed).await {
+    let (mut report, lease) = (Report::on(&claimed, Outcome::GivenBack), claimed.lease());
+    let (slot, began) = (place.take_slot(&gateway, &claimed).await, Instant::now());
+    if let Some(_slot) = slot {
         let (proposal, claim) = (Route { tenant: claimed.tenant, id: claimed.proposal }, claimed.ticket.claim);
         let witness = |evidence| gateway.clone().note_evidence(proposal, claim, evidence).boxed();
-        let began = Instant::now();
         report.outcome = gateway.connectors.execute(claimed, &witness).await;
-        gateway.metrics.count(&report.outcome);
-        quick_end = (matches!(report.outcome, Outcome::Done(_)) && began.elapsed() < QUICK).then(Instant::now);
     }
+    gateway.metrics.count(&report.outcome);
+    let success = matches!(report.outcome, Outcome::Done(_)).then_some(began);
     tasks.spawn(async move {
         gateway.finish(report).await;
         drop(lease);
     });
-    quick_end
+    success
 }
 
 /// A claim's place in the line for a slot.
@@ -128,6 +109,6 @@ impl Place {
             let slot = self.slots.acquire().await.ok()?;
             self.recheck.upholds(gateway, &claimed.grounds).await.then_some(slot)
         };
-        timeout(LONGEST_WAIT, wait).await.ok()?
+        timeout(LONGEST_WAIT_FOR_A_SLOT, wait).await.ok()?
     }
 }

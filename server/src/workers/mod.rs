@@ -3,6 +3,7 @@
 mod bookmark;
 mod dispatcher;
 mod executor;
+mod pace;
 
 use std::time::Duration;
 

@@ -9,19 +9,15 @@ use leptos::prelude::*;
 use super::{Preview, part};
 use crate::components::{Tone, chip, fact, text, values};
 
-pub fn stated_amount(envelope: &Envelope) -> Option<String> {
-    let currency = envelope.currency.as_ref().map_or("(no currency stated)".to_owned(), |code| code.to_uppercase());
-    Some(format!("{} {currency}", envelope.amount?))
-}
-
 fn amount(envelope: &Envelope) -> Option<AnyView> {
     let Some(amount) = envelope.amount else {
         return (envelope.has_unclear_amount || envelope.effects.contains(&Effect::Spend))
             .then(|| fact("Amount", chip(Tone::Caution, "no single amount is stated: read every field")));
     };
+    let currency = envelope.currency.as_ref().map_or("(no currency stated)".to_owned(), |code| code.to_uppercase());
     let unit = (amount.scale() == 0)
         .then(|| view! { " "<span class="quiet">"in the service's own unit, which may be cents"</span> });
-    Some(fact("Amount", view! { <b>{text::plain(&stated_amount(envelope)?)}</b>{unit} }))
+    Some(fact("Amount", view! { <b>{text::plain(&format!("{amount} {currency}"))}</b>{unit} }))
 }
 
 pub fn request(call: &http::Call, found: &http::Found, envelope: &Envelope) -> Preview {

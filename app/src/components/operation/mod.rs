@@ -5,7 +5,6 @@ mod calls;
 mod commit;
 mod records;
 
-pub use calls::stated_amount;
 use countersign_domain::{
     operation::{Change, Operation},
     proposal::Case,

@@ -78,10 +78,13 @@ impl Rule {
             && is(self.warnings, envelope.has_warnings)
             && self.matches_money(subject).unwrap_or(!allows)
             && (!allows || (subject.is_routine() && self.until.is_none_or(|last| subject.now.date_naive() <= last.0)))
-            && self.when.as_ref().is_none_or(|expression| {
-                let arguments = subject.arguments.get_or_init(|| subject.case.arguments.as_ref().map(to_cel));
-                arguments.as_ref().and_then(|arguments| expression.evaluate(arguments)).unwrap_or(!allows)
-            })
+            && self.meets_condition(subject).unwrap_or(!allows)
+    }
+
+    /// `None` when it cannot be evaluated.
+    pub(super) fn meets_condition(&self, subject: &Subject<'_>) -> Option<bool> {
+        let Some(expression) = &self.when else { return Some(true) };
+        expression.evaluate(subject.arguments.get_or_init(|| subject.case.arguments.as_ref().map(to_cel)).as_ref()?)
     }
 
     /// A restriction needs one of `items` to be listed; an allowance needs all.

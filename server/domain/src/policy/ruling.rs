@@ -26,6 +26,8 @@ pub struct Ruling {
     /// The daily cap of each matching allow rule that has one.
     pub caps: BTreeMap<String, u32>,
     lacks_target: bool,
+    /// A rule denies it only because its condition could not be evaluated.
+    is_blind: bool,
 }
 
 impl Authority {
@@ -70,6 +72,9 @@ impl Policy {
             needs_acknowledgement: effects.contains(&Effect::Delete),
             caps: matching.iter().filter_map(|rule| Some((rule.name.clone(), rule.daily_cap?))).collect(),
             lacks_target: matching.iter().any(|rule| lacks_target(rule)),
+            is_blind: matching
+                .iter()
+                .any(|rule| rule.decision == Decision::Deny && rule.meets_condition(&subject).is_none()),
         }
     }
 }
@@ -98,7 +103,12 @@ impl Ruling {
 
     pub fn denial(&self) -> String {
         let hint = if self.lacks_target { " It needs a target whose revision has been reported." } else { "" };
-        format!("Denied by the rule \"{}\".{hint}", self.rules.join("\" and \""))
+        let doubt = if self.is_blind {
+            " Its condition could not be evaluated, which counts as a match. An admin should check the names in it."
+        } else {
+            ""
+        };
+        format!("Denied by the rule \"{}\".{hint}{doubt}", self.rules.join("\" and \""))
     }
 
     /// Such as "Needs 2 approvals, 1 of them from legal".

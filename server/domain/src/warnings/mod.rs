@@ -41,6 +41,7 @@ pub enum Code {
     MarkdownInText,
     NewRecipient,
     ContentRemoved,
+    RejectedBefore,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -86,13 +87,15 @@ impl Code {
             Self::MarkdownInText => "Markdown in plain text is not formatted.",
             Self::NewRecipient => "First mail to this address.",
             Self::ContentRemoved => "Some HTML was removed.",
+            Self::RejectedBefore => "The same thing has been rejected before.",
         }
     }
 }
 
 impl Warning {
     fn new(code: Code, place: Place, about: &str, detail: impl AsRef<str>) -> Self {
-        let is_notice = matches!(code, Code::MarkdownInText | Code::NewRecipient | Code::ContentRemoved);
+        let is_notice =
+            matches!(code, Code::MarkdownInText | Code::NewRecipient | Code::ContentRemoved | Code::RejectedBefore);
         let severity = if is_notice { Severity::Notice } else { Severity::Warning };
         let message = format!("{} {}", code.headline(), detail.as_ref());
         Self { code, severity, place, about: excerpt(about, 2000), message }
@@ -110,6 +113,15 @@ impl Warning {
     pub fn duplicate(of: Uuid) -> Self {
         let detail = "Another proposal with the same content is under way, or went through within a day.";
         Self::new(Code::Duplicate, Place::Message, &of.to_string(), detail)
+    }
+
+    pub fn rejected_before(id: Uuid) -> Self {
+        Self::new(
+            Code::RejectedBefore,
+            Place::Message,
+            &id.to_string(),
+            "A person has to review it, whatever the rules allow.",
+        )
     }
 
     pub fn new_recipient(address: &str) -> Self {

@@ -14,7 +14,7 @@ use countersign_domain::{
     quota::DAY,
     search::Term,
     status::{Reason, ReasonCode, Status},
-    warnings::Warning,
+    warnings::{Code, Warning},
 };
 use uuid::Uuid;
 
@@ -177,6 +177,12 @@ impl<'a> Intake<'a> {
         let original = self.twins.iter().find(is_duplicate);
         draft.warnings.extend(original.map(|twin| Warning::duplicate(twin.id)));
         draft.envelope.is_duplicate = original.is_some();
+        let rejected = self.twins.iter().find(|twin| {
+            twin.likeness == Some(draft.likeness)
+                && twin.status == Status::Rejected
+                && Some(twin.id) != draft.terms.supersedes
+        });
+        draft.warnings.extend(rejected.map(|twin| Warning::rejected_before(twin.id)));
         let own_domains = tenant.own_domains();
         for address in &draft.envelope.recipients {
             if !own_domains.contains(domain_of(address))
@@ -199,7 +205,11 @@ impl<'a> Intake<'a> {
                 submission.author,
             )?;
         }
-        if let (Author::Reviewer { .. }, Origin::Agent) = (submission.author, case.proposal.origin) {
+        // No rule may wave through what a person has just refused, whether or not the agent says that it is a repeat.
+        let was_refused = submission.draft.warnings.iter().any(|warning| warning.code == Code::RejectedBefore);
+        if case.proposal.origin == Origin::Agent
+            && (was_refused || matches!(submission.author, Author::Reviewer { .. }))
+        {
             case.proposal.origin = Origin::Again;
         }
         if let Some(target) = &case.proposal.target {
