@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     hash::Hash,
-    sync::Arc,
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
@@ -15,15 +15,20 @@ use crate::{Error, Result};
 
 const LARGEST_BATCH: usize = 256;
 /// Past this, waiting would only add delay, so the caller is told to come back.
-const LONGEST_QUEUE: usize = 1024;
+const LONGEST_QUEUE: usize = 2048;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(30);
 /// A lane is busy once it is `BURST` requests ahead of one every `CALM_GAP`.
 const CALM_GAP: Duration = Duration::from_millis(1);
 const BURST: u32 = 50;
 
+/// With fewer requests than this in all lanes together, the machine has time to spare, and a rest would only delay them.
+const CROWD: usize = 48;
 /// A lane that yields serves this many in each turn, which leaves most of a small machine to the others.
 const SHARE: usize = 12;
 const TURN: Duration = Duration::from_millis(12);
+
+/// Each request holds a clone while it is in a lane.
+static PRESENT: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 type Reply<O> = oneshot::Sender<Result<O>>;
 
@@ -61,7 +66,7 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
     where
         F: Future<Output = Result<Vec<Result<O>>>> + Send,
     {
-        let (reply, answer) = oneshot::channel();
+        let ((reply, answer), _present) = (oneshot::channel(), PRESENT.clone());
         let is_draining = {
             let (mut lanes, now) = (self.lanes.lock(), Instant::now());
             let lane = lanes.entry(key).or_insert(Lane { waiting: Vec::new(), is_draining: false, calm_at: now });
@@ -108,7 +113,8 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
     fn should_rest(&self, key: K) -> bool {
         let is_busy = |lane: &Lane<I, O>| lane.calm_at > Instant::now() + CALM_GAP * BURST;
         let could_grow = |lane: &Lane<I, O>| lane.waiting.len() < LARGEST_BATCH;
-        self.lanes.lock().get(&key).is_some_and(|lane| is_busy(lane) && could_grow(lane))
+        Arc::strong_count(&PRESENT) > CROWD
+            && self.lanes.lock().get(&key).is_some_and(|lane| is_busy(lane) && could_grow(lane))
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use nix::unistd::{User, geteuid};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-/// A PostgreSQL on loopback with its default settings, fsync among them.
+/// A PostgreSQL on loopback with the memory and log sizes of a private one, and otherwise its default settings.
 pub struct Cluster {
     port: u16,
     /// Stops the server and removes its files once this process has ended, however it ends.
@@ -37,7 +37,7 @@ impl Cluster {
             command
         };
         let start = format!(
-            r#""$BIN/initdb" -A trust -U postgres -E UTF8 --locale=C --no-sync data && "$BIN/pg_ctl" start -w -D data -l log -o "-p {port} -h 127.0.0.1 -k '' -N 300""#
+            r#""$BIN/initdb" -A trust -U postgres -E UTF8 --locale=C --no-sync data && "$BIN/pg_ctl" start -w -D data -l log -o "-p {port} -h 127.0.0.1 -k '' -N 300 -c shared_buffers=256MB -c max_wal_size=4GB""#
         );
         assert!(shell(&start).status().unwrap().success(), "PostgreSQL did not start");
         let stop = r#"cat; "$BIN/pg_ctl" stop -D data -m immediate; rm -rf "$PWD""#;

@@ -18,7 +18,9 @@ use crate::{
 
 /// A page looks at no more events than this, so that a rare filter costs no more than a common one.
 const MOST_EXAMINED: i64 = 20_000;
+/// An export holds this much in memory, or else one seal.
 const SEALS_AT_ONCE: i64 = 8;
+const EVENTS_AT_ONCE: i64 = 10_000;
 
 pub struct AuditPage {
     /// Newest first. `Err` holds the id of a row that Countersign did not write so.
@@ -100,7 +102,8 @@ impl Gateway {
     async fn lines_after(&self, tenant: Uuid, done: i64, total: i64) -> Result<Option<(String, i64)>> {
         let mut db = self.store.db().await?;
         let mut seals = store::seals::after(&mut db, tenant, done, SEALS_AT_ONCE).await?;
-        seals.retain(|seal| seal.last_seq <= total);
+        let last = seals.first().map_or(0, |first| first.last_seq).max(done + EVENTS_AT_ONCE).min(total);
+        seals.retain(|seal| seal.last_seq <= last);
         let ids: Vec<_> = seals.iter().flat_map(|seal| seal.event_ids.iter().copied()).collect();
         let (bodies, mut lines) = (store::seals::bodies(&mut db, tenant, &ids).await?, String::new());
         for seal in &seals {
