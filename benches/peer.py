@@ -16,7 +16,7 @@ from ctrlrun.postgres import PostgresStateStore
 DATABASE, RELAY = sys.argv[1:3]
 # Its best on two cores.
 PROCESSES, THREADS = 2, 2
-SECONDS, SAMPLES = 10, 500
+SECONDS, SAMPLES = 10, 300
 TEXT = "Thank you for writing. We have looked at your order, and sent a refund.\r\n" * 28
 POLICY = '{schema: ctrlrun.policy/v2, actions: {mail: {effect: "mail:{order}", rules: [{decision: approve}]}}}'
 
@@ -66,9 +66,8 @@ def rate_of_process(_: int) -> float:
 
 if __name__ == "__main__":
     PostgresStateStore(DATABASE).close()
-    for _ in range(3):
-        with ProcessPoolExecutor(PROCESSES) as processes:
-            print(round(sum(processes.map(rate_of_process, range(PROCESSES)))))
+    with ProcessPoolExecutor(PROCESSES) as processes:
+        print(round(sum(processes.map(rate_of_process, range(PROCESSES)))))
     alone = Desk()
     for _ in range(SAMPLES):
         alone.cycle(pause=0.01)

@@ -12,14 +12,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// It gives the memory of a large mail or a password hash back to the system, which glibc's allocator often keeps.
+/// It gives the memory of a large mail or a password hash straight back to the system, which glibc's often keeps.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // With any delay, the copies that a large mail passes through would all count towards the peak.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     match commands::Cli::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -4,11 +4,12 @@ use countersign_testkit::SENDER;
 use sqlx::AssertSqlSafe;
 
 use crate::{
-    measure::{median, memory, report},
+    measure::{Times, median, memory, report},
     rig::{self, CLIENTS, POLICY, Rig},
 };
 
 const RUN: Duration = Duration::from_secs(10);
+const ROUNDS: usize = 5;
 
 pub async fn whole() {
     let node = rig::node().await;
@@ -16,24 +17,25 @@ pub async fn whole() {
     tokio::time::sleep(Duration::from_secs(3)).await;
     report("Memory, idle", format!("{} MB", memory(&node, "VmRSS")));
     rig.fill(1000, true).await;
-    let mut rates = Vec::new();
-    for _ in 0..3 {
+    // The two take turns, so that a change in the machine's speed falls on both alike.
+    let (mut rates, mut times, mut peer_rates, mut peer_times) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
         rates.push(rig.throughput(CLIENTS, RUN).await.round());
+        times.extend(rig.latencies(300).await);
+        let (rate, latencies) = crate::peer::measure().await;
+        peer_rates.push(rate);
+        peer_times.extend(latencies);
     }
-    report(
-        &format!("Cycles a second, {CLIENTS} clients"),
-        format!("{} (the median of {rates:?})", median(rates.clone())),
-    );
+    let (rate, peer_rate) = (median(rates.clone()), median(peer_rates.clone()));
+    report(&format!("Cycles a second, {CLIENTS} clients"), format!("{rate} (the median of {rates:?})"));
+    report("CTRLRun's", format!("{peer_rate} (the median of {peer_rates:?})"));
+    report("Countersign's rate over CTRLRun's", format!("{:.1}", rate / peer_rate));
+    report("Approve to relay, unloaded", Times::of(times));
+    report("CTRLRun's", Times::of(peer_times));
     report("Memory, peak under that load", format!("{} MB", memory(&node, "VmHWM")));
     for clients in [1, 8, 32] {
         report(&format!("Cycles a second, {clients} at a time"), rig.throughput(clients, RUN / 3).await.round());
     }
-    report("Approve to relay, unloaded", rig.latency(500).await);
-    let (peer_rates, peer_latency) = crate::peer::measure().await;
-    let peer_rate = median(peer_rates.clone());
-    report("CTRLRun's cycles a second", format!("{peer_rate} (the median of {peer_rates:?})"));
-    report("CTRLRun's approve to relay, unloaded", peer_latency);
-    report("Countersign's rate over CTRLRun's", format!("{:.1}", median(rates) / peer_rate));
 }
 
 /// Each variant takes turns with the plain run, so that drift falls on all alike.

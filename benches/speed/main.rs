@@ -13,9 +13,10 @@ mod peer;
 mod rig;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-#[tokio::main(flavor = "current_thread")]
+/// The load runs on the main thread and the relays on the worker, so that a relay never waits for a client.
+#[tokio::main(worker_threads = 1)]
 async fn main() {
     let names: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let wants = |name: &str| {

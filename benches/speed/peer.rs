@@ -8,10 +8,8 @@ use std::{
 use countersign_testkit::{Cluster, Mail, Relay, Security};
 use tokio::process::Command;
 
-use crate::measure::Times;
-
-/// Three rates in cycles a second, and the times from approval to the relay.
-pub async fn measure() -> (Vec<f64>, Times) {
+/// The cycles a second, and the times from approval to the relay.
+pub async fn measure() -> (f64, Vec<Duration>) {
     let (relay, (times, timed)) = (Relay::start(Security::None).await, mpsc::channel());
     relay.script.lock().listener = Some(Box::new(move |mail: Mail| {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap();
@@ -26,6 +24,5 @@ pub async fn measure() -> (Vec<f64>, Times) {
         .await
         .expect("`bash scripts/install-tools` makes the Python environment");
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-    let rates = String::from_utf8_lossy(&run.stdout).lines().map(|line| line.parse().unwrap()).collect();
-    (rates, Times::of(timed.try_iter().collect()))
+    (String::from_utf8_lossy(&run.stdout).trim().parse().unwrap(), timed.try_iter().collect())
 }

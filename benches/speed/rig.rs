@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::{client::Client, measure::Times};
+use crate::client::Client;
 
 pub const CLIENTS: usize = 256;
 pub const POLICY: &str =
@@ -99,12 +99,12 @@ impl Rig {
     }
 
     /// From approval to the relay, one at a time, with a pause for reading before each.
-    pub async fn latency(&self, samples: usize) -> Times {
+    pub async fn latencies(&self, samples: usize) -> Vec<Duration> {
         let (mut client, mut times) = (Client::connect(&self.team).await, Vec::new());
         for _ in 0..samples {
             times.push(self.cycle(&mut client, Duration::from_millis(10)).await);
         }
-        Times::of(times)
+        times
     }
 
     /// Adds proposals, which are sent or else left pending.
