@@ -8,9 +8,9 @@ use std::{
     time::Duration,
 };
 
-use countersign_testkit::{Installation, SENDER, draft, eventually};
+use countersign_testkit::{Answer, Installation, SENDER, Team, draft, eventually};
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::{id, start};
@@ -119,31 +119,47 @@ async fn one_key_sent_to_two_nodes_at_once_makes_one_proposal() {
     assert_eq!(statuses, [[200; 11].as_slice(), &[201]].concat());
 }
 
-/// A quick relay has claims waiting for its one connection. It then stalls, and the tenant is paused meanwhile.
-#[tokio::test]
-async fn a_claim_that_waits_for_a_connection_does_not_outlive_a_pause() {
-    let (_node, team) = start().await;
-    let admin = team.add_member("root", "admin").await;
+/// A quick relay has claims waiting for its one connection. It stalls at the fifth mail, and `change` happens then.
+/// Returns the proposals, and the count of mails that have arrived, once nothing runs.
+async fn interrupt_a_backlog(team: &Team, change: impl Future<Output = Answer>) -> (Vec<Value>, Arc<AtomicUsize>) {
     team.run(&["sender", "add", SENDER, "--url", &team.relay.url, "--connections", "1"]).await;
     team.run(&["pause"]).await;
-    let proposals = join_all((0..20).map(async |_| team.approved(&draft(json!({}))).await)).await;
+    let request = || draft(json!({"target": {"id": "ticket:1", "revision": "1"}}));
+    let proposals = join_all((0..20).map(async |_| team.approved(&request()).await)).await;
     let (holding, arrived) = (team.relay.is_holding.clone(), Arc::new(AtomicUsize::new(0)));
     let counter = arrived.clone();
     team.relay.script.lock().listener =
         Some(Box::new(move |_| _ = holding.send_replace(counter.fetch_add(1, SeqCst) == 4)));
     team.run(&["resume"]).await;
     team.relay.is_holding.subscribe().wait_for(|is_holding| *is_holding).await.unwrap();
-    assert_eq!(admin.post("set-paused", &[("paused", "true")]).await.status, 303);
+    assert!(change.await.status < 400);
     // One look at the database serves for 5 ms.
     tokio::time::sleep(Duration::from_millis(5)).await;
     team.relay.is_holding.send_replace(false);
-
     let running = "select count(*) from states where status = 'executing'";
     eventually("nothing runs", async || (team.installation.value(running).await == "0").then_some(())).await;
+    (proposals, arrived)
+}
+
+#[tokio::test]
+async fn a_claim_that_waits_for_a_connection_does_not_outlive_a_pause() {
+    let (_node, team) = start().await;
+    let admin = team.add_member("root", "admin").await;
+    let (proposals, arrived) = interrupt_a_backlog(&team, admin.post("set-paused", &[("paused", "true")])).await;
     assert_eq!(arrived.load(SeqCst), 5);
     team.run(&["resume"]).await;
     for proposal in &proposals {
         assert_eq!(team.agent.outcome(proposal).await, "succeeded");
     }
     assert_eq!(arrived.load(SeqCst), 20);
+}
+
+#[tokio::test]
+async fn a_claim_that_waits_for_a_connection_does_not_outlive_its_targets_revision() {
+    let (_node, team) = start().await;
+    let reporter = team.add_agent("desk", "report-targets").await;
+    let (proposals, arrived) = interrupt_a_backlog(&team, reporter.report("ticket:1", "2")).await;
+    let outcomes = join_all(proposals.iter().map(|proposal| team.agent.outcome(proposal))).await;
+    let stopped = outcomes.iter().filter(|outcome| *outcome == "invalidated: target_changed").count();
+    assert_eq!((arrived.load(SeqCst), stopped), (5, 15));
 }
