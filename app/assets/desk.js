@@ -41,4 +41,8 @@ fitFrames();
 guardEdits();
 listenForKeys();
 offerPasskeys();
-document.querySelector(".queue [aria-current]")?.scrollIntoView({ block: "nearest" });
+
+// Only the queue moves. scrollIntoView would move the page too, past its heading and its warnings.
+const openRow = document.querySelector(".queue [aria-current]");
+const rows = openRow?.closest(".queue");
+if (openRow && rows) rows.scrollTop += openRow.getBoundingClientRect().bottom - rows.getBoundingClientRect().bottom;
