@@ -1,7 +1,7 @@
 """The benchmark's cycle through CTRLRun, a library that also stores an approval before it acts.
 
-`cargo bench -- cycles` starts this with an empty database and its own relay. It prints the cycles a second, then runs
-unloaded cycles, each of whose mails tells the relay when its approval began.
+`cargo bench -- cycles latency` starts this with an empty database and its own relay. For `rate`, it prints the cycles a
+second. For `latency`, it runs unloaded cycles, each of whose mails tells the relay when its approval began.
 """
 
 import smtplib
@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import ctrlrun
 from ctrlrun.postgres import PostgresStateStore
 
-DATABASE, RELAY = sys.argv[1:3]
+DATABASE, RELAY, MEASURE = sys.argv[1:4]
 # Its best on two cores.
 PROCESSES, THREADS = 2, 2
 SECONDS, SAMPLES = 10, 300
@@ -48,10 +48,15 @@ class Desk:
                 self.guarded_send(**mail)
 
 
-def rate_of_thread(_: int) -> float:
-    desk, cycles = Desk(), 0
+def warm_desk() -> Desk:
+    desk = Desk()
     for _ in range(20):
         desk.cycle()
+    return desk
+
+
+def rate_of_thread(_: int) -> float:
+    desk, cycles = warm_desk(), 0
     began = time.monotonic()
     while time.monotonic() - began < SECONDS:
         desk.cycle()
@@ -66,8 +71,10 @@ def rate_of_process(_: int) -> float:
 
 if __name__ == "__main__":
     PostgresStateStore(DATABASE).close()
-    with ProcessPoolExecutor(PROCESSES) as processes:
-        print(round(sum(processes.map(rate_of_process, range(PROCESSES)))))
-    alone = Desk()
-    for _ in range(SAMPLES):
-        alone.cycle(pause=0.01)
+    if MEASURE == "rate":
+        with ProcessPoolExecutor(PROCESSES) as processes:
+            print(round(sum(processes.map(rate_of_process, range(PROCESSES)))))
+    else:
+        alone = warm_desk()
+        for _ in range(SAMPLES):
+            alone.cycle(pause=0.01)

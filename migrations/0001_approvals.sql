@@ -41,6 +41,10 @@ create table tenants (
     stamp uuid not null default gen_random_uuid()
 );
 
+-- What a node must know before it acts for a tenant. Statements join this, to save a round trip.
+create view pulses as
+select id, stamp, clock_timestamp() as now, is_durable and not is_restored as is_trusted from tenants, trust;
+
 create table members (
     tenant_id uuid not null references tenants,
     id uuid not null,
@@ -264,6 +268,8 @@ create table correspondents (
 
 create table sessions (
     hash bytea primary key,
+    -- The one in use. None while a sign-in is under way.
+    tenant_id uuid,
     data text not null,
     expires_at timestamptz not null
 );

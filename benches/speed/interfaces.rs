@@ -37,16 +37,18 @@ pub async fn routes() {
     let (admin, reporter) =
         (team.add_member("root", "admin,reviewer").await, team.add_agent("desk", "report-targets").await);
     rig.fill(900, true).await;
-    let mut pending = Vec::new();
-    report(
-        "POST /v1/proposals",
-        Times::of_each(3 * SAMPLES + 2, async || pending.push(agent.propose(&rig::mail()).await)).await,
-    );
-    report(
-        "MCP propose_email",
-        Times::of_each(3 * SAMPLES, async || call_tool(agent, "propose_email", rig::mail()["arguments"].take()).await)
-            .await,
-    );
+    // The two take turns, so that a change in the machine's speed falls on both alike.
+    let (mut pending, mut over_rest, mut over_mcp) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..3 * (SAMPLES + 1) {
+        let began = Instant::now();
+        pending.push(agent.propose(&rig::mail()).await);
+        let between = Instant::now();
+        call_tool(agent, "propose_email", rig::mail()["arguments"].take()).await;
+        over_rest.push(between - began);
+        over_mcp.push(between.elapsed());
+    }
+    report("POST /v1/proposals", Times::of(over_rest));
+    report("MCP propose_email", Times::of(over_mcp));
     let id = agent.propose(&rig::mail()).await["id"].as_str().unwrap().to_owned();
     report(
         "MCP get_proposal",

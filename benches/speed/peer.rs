@@ -8,8 +8,17 @@ use std::{
 use countersign_testkit::{Cluster, Mail, Relay, Security};
 use tokio::process::Command;
 
-/// The cycles a second, and the times from approval to the relay.
-pub async fn measure() -> (f64, Vec<Duration>) {
+/// Cycles a second.
+pub async fn rate() -> f64 {
+    run("rate").await.0.trim().parse().unwrap()
+}
+
+/// The times from approval to the relay.
+pub async fn latencies() -> Vec<Duration> {
+    run("latency").await.1
+}
+
+async fn run(measure: &str) -> (String, Vec<Duration>) {
     let (relay, (times, timed)) = (Relay::start(Security::None).await, mpsc::channel());
     relay.script.lock().listener = Some(Box::new(move |mail: Mail| {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap();
@@ -19,10 +28,10 @@ pub async fn measure() -> (f64, Vec<Duration>) {
     }));
     let address = url::Url::parse(&relay.url).unwrap().authority().to_owned();
     let run = Command::new(".venv/bin/python")
-        .args(["benches/peer.py", &Cluster::shared().create_database().await, &address])
+        .args(["benches/peer.py", &Cluster::shared().create_database().await, &address, measure])
         .output()
         .await
         .expect("`bash scripts/install-tools` makes the Python environment");
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-    (String::from_utf8_lossy(&run.stdout).trim().parse().unwrap(), timed.try_iter().collect())
+    (String::from_utf8(run.stdout).unwrap(), timed.try_iter().collect())
 }

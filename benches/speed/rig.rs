@@ -33,6 +33,13 @@ pub fn mail() -> Value {
     json!({"kind": "email.send", "arguments": {"to": to, "subject": subject, "text": LINE.repeat(28)}})
 }
 
+/// A mail that is bound to the revision of a ticket.
+pub fn reply() -> Value {
+    let mut request = mail();
+    request["target"] = json!({"id": format!("ticket:{}", rand::random::<u64>()), "revision": "1"});
+    request
+}
+
 pub struct Rig {
     pub team: Team,
     /// Who waits for the mail of each proposal.
@@ -68,8 +75,8 @@ impl Rig {
         self.await_mail(proposal["id"].as_str().unwrap(), self.team.reviewer.approve(proposal)).await
     }
 
-    async fn cycle(&self, client: &mut Client, reading: Duration) -> Duration {
-        let proposal = client.propose(&mail()).await;
+    async fn cycle(&self, client: &mut Client, request: Value, reading: Duration) -> Duration {
+        let proposal = client.propose(&request).await;
         if !reading.is_zero() {
             tokio::time::sleep(reading).await;
         }
@@ -82,7 +89,7 @@ impl Rig {
         let client = async |_| {
             let (mut client, mut cycles) = (Client::connect(&self.team).await, 0);
             while began.elapsed() < length {
-                self.cycle(&mut client, Duration::ZERO).await;
+                self.cycle(&mut client, mail(), Duration::ZERO).await;
                 cycles += 1;
             }
             cycles
@@ -99,10 +106,10 @@ impl Rig {
     }
 
     /// From approval to the relay, one at a time, with a pause for reading before each.
-    pub async fn latencies(&self, samples: usize) -> Vec<Duration> {
+    pub async fn latencies(&self, samples: usize, request: fn() -> Value) -> Vec<Duration> {
         let (mut client, mut times) = (Client::connect(&self.team).await, Vec::new());
         for _ in 0..samples {
-            times.push(self.cycle(&mut client, Duration::from_millis(10)).await);
+            times.push(self.cycle(&mut client, request(), Duration::from_millis(10)).await);
         }
         times
     }
@@ -113,7 +120,7 @@ impl Rig {
             let mut client = Client::connect(&self.team).await;
             for _ in (first..count).step_by(CLIENTS) {
                 if is_sent {
-                    self.cycle(&mut client, Duration::ZERO).await;
+                    self.cycle(&mut client, mail(), Duration::ZERO).await;
                 } else {
                     client.propose(&mail()).await;
                 }

@@ -1,12 +1,14 @@
 //! Sign-ins, kept by tower-sessions in PostgreSQL under the hash of their cookie.
 
 use std::{
+    collections::HashMap,
     fmt,
     time::{Duration, SystemTime},
 };
 
 use countersign_domain::{Timestamp, authority::Grant, digest::Digest};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tower_sessions::{
     Expiry, Session, SessionManagerLayer, SessionStore,
     cookie::SameSite,
@@ -25,6 +27,8 @@ use crate::{
 };
 
 const KEY: &str = "seats";
+/// The tenant in use and its stamp, which are read with the session and never stored in it.
+const STAMP: &str = "stamp";
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -119,7 +123,7 @@ impl Gateway {
     /// The membership is checked on every request, so removing it ends its sign-ins at once.
     pub async fn member(&self, session: &Session) -> Result<Member> {
         for seat in seats(session).await? {
-            if let Some(member) = self.seated(seat).await? {
+            if let Some(member) = self.seated(session, seat).await? {
                 return Ok(member);
             }
         }
@@ -130,7 +134,7 @@ impl Gateway {
     pub async fn memberships(&self, session: &Session) -> Result<Vec<Member>> {
         let mut members = Vec::new();
         for seat in seats(session).await? {
-            members.extend(self.seated(seat).await?);
+            members.extend(self.seated(session, seat).await?);
         }
         Ok(members)
     }
@@ -142,8 +146,11 @@ impl Gateway {
         session.insert(KEY, seats).await.map_err(unavailable)
     }
 
-    async fn seated(&self, seat: Seat) -> Result<Option<Member>> {
-        let tenant = self.tenant(seat.tenant).await?;
+    async fn seated(&self, session: &Session, seat: Seat) -> Result<Option<Member>> {
+        let tenant = match session.get(STAMP).await.map_err(unavailable)? {
+            Some((tenant, stamp)) if tenant == seat.tenant => self.tenant_at(tenant, stamp, None).await?,
+            _ => self.tenant(seat.tenant).await?,
+        };
         let is_valid = tenant.seated(seat.member, seat.epoch).is_some();
         Ok(is_valid.then_some(Member { tenant, id: seat.member, signed_in_at: seat.since }))
     }
@@ -166,29 +173,30 @@ fn backend(error: Error) -> session_store::Error {
     session_store::Error::Backend(error.to_string())
 }
 
+/// The tenant in use, and the data to store.
+fn contents(record: &Record) -> (Option<Uuid>, String) {
+    let tenant = record.data.get(KEY).and_then(|seats| Seat::deserialize(&seats[0]).ok()).map(|seat| seat.tenant);
+    (tenant, to_json(&record.data.iter().filter(|(key, _)| *key != STAMP).collect::<HashMap<_, _>>()))
+}
+
 #[async_trait::async_trait]
 impl SessionStore for Sessions {
     async fn create(&self, record: &mut Record) -> session_store::Result<()> {
+        let (mut db, (tenant, data)) = (self.0.store.db().await.map_err(backend)?, contents(record));
         // One that only carries a sign-in under way is short-lived, since anyone can make those.
-        let lifetime = if record.data.contains_key(KEY) { LIFETIME } else { Duration::from_secs(900) };
-        let (mut db, expires_at) =
-            (self.0.store.db().await.map_err(backend)?, Timestamp::from(SystemTime::now() + lifetime));
-        store::sessions::insert(&mut db, hash(&record.id), &to_json(&record.data), expires_at).await.map_err(backend)
+        let lifetime = if tenant.is_some() { LIFETIME } else { Duration::from_secs(900) };
+        let expires_at = Timestamp::from(SystemTime::now() + lifetime);
+        store::sessions::insert(&mut db, hash(&record.id), tenant, &data, expires_at).await.map_err(backend)
     }
 
     async fn save(&self, record: &Record) -> session_store::Result<()> {
-        store::sessions::update(
-            &mut *self.0.store.db().await.map_err(backend)?,
-            hash(&record.id),
-            &to_json(&record.data),
-        )
-        .await
-        .map_err(backend)
+        let (mut db, (tenant, data)) = (self.0.store.db().await.map_err(backend)?, contents(record));
+        store::sessions::update(&mut db, hash(&record.id), tenant, &data).await.map_err(backend)
     }
 
     async fn load(&self, id: &Id) -> session_store::Result<Option<Record>> {
         let hash = hash(id);
-        let data = self.0.batched(
+        let stored = self.0.batched(
             |parts| &parts.session_lookups,
             spread(hash.0[0]),
             hash,
@@ -197,8 +205,12 @@ impl SessionStore for Sessions {
                 Ok(hashes.iter().map(|hash| Ok(found.get(hash).cloned())).collect())
             },
         );
-        let data = data.await.map_err(backend)?.and_then(|data| serde_json::from_str(&data).ok());
-        Ok(data.map(|data| Record { id: *id, data, expiry_date: (SystemTime::now() + LIFETIME).into() }))
+        let Some(stored) = stored.await.map_err(backend)? else { return Ok(None) };
+        let Ok(mut data) = serde_json::from_str::<HashMap<_, _>>(&stored.data) else { return Ok(None) };
+        if let Some(pulse) = stored.pulse.filter(|pulse| pulse.is_trusted) {
+            data.insert(STAMP.to_owned(), json!((pulse.id, pulse.stamp)));
+        }
+        Ok(Some(Record { id: *id, data, expiry_date: (SystemTime::now() + LIFETIME).into() }))
     }
 
     async fn delete(&self, id: &Id) -> session_store::Result<()> {

@@ -12,15 +12,16 @@ use countersign_domain::{
     status::{Reason, ReasonCode, Status},
     verdict::{self, Refusal},
 };
+use uuid::Uuid;
 
-use super::{Gateway, reserve::Reservation, work::Work};
+use super::{Gateway, Report, reserve::Reservation, work::Work};
 use crate::{
-    Result,
+    Error, Result,
     claimed::{Claimed, Grounds, Job, LEASE},
     event::Actor,
     send_mark::Mark,
     signals::Route,
-    store::{self, Gate, attempts::Open, quotas::Quotas},
+    store::{self, Gate, attempts::Open, cases::Payloads, quotas::Quotas},
 };
 
 pub struct Appetite {
@@ -47,38 +48,47 @@ impl Gateway {
     pub(crate) async fn claim(&self, route: Route, appetite: Appetite) -> Result<Claims> {
         let began = SystemTime::now();
         let mut db = self.store.begin(route.tenant, Gate::Shared, &[]).await?;
-        let mut due = store::states::lock_due(&mut db, route, appetite.since, appetite.most as i64).await?;
-        let mut has_more = due.len() == appetite.most;
-        if let Some(large) = (appetite.free.max(1)..due.len()).find(|&place| due[place].payload.is_none()) {
-            due.truncate(large);
-            has_more = true;
-        }
+        let due = store::states::lock_due(&mut db, route, appetite.since, appetite.most as i64).await?;
         let Some(oldest) = due.first().map(|due| due.at) else {
             store::commit(db).await?;
             return Ok(Claims::default());
         };
-        let ids: Vec<_> = due.iter().map(|due| due.id).collect();
+        let mut ids: Vec<_> = due.iter().map(|due| due.id).collect();
         store::targets::lock(&mut db, route.tenant, &due.iter().filter_map(|due| due.target).collect::<Vec<_>>())
             .await?;
-        let (mut work, mut cases) = Work::after_locks(self, db, route.tenant, &ids).await?;
-        let tenant = work.tenant.clone();
-        if tenant.paused {
+        let (mut work, mut cases) = Work::after_locks(self, db, route.tenant, &ids, Payloads::Small).await?;
+        if work.tenant.paused {
             return Ok(Claims::default());
         }
+        let is_large = |id: &Uuid| !work.payloads.contains_key(id);
+        ids.truncate((appetite.free.max(1)..ids.len()).find(|&place| is_large(&ids[place])).unwrap_or(ids.len()));
+        let large: Vec<_> = ids.iter().copied().filter(is_large).collect();
+        work.payloads.extend(store::chunks::load(&mut work.db, route.tenant, &large).await?);
         work.add_arguments(&mut cases).await?;
-        let limits = tenant.connections.get(&route.id).map(|connection| connection.limits()).unwrap_or_default();
-        let large: Vec<_> = due.iter().filter(|due| due.payload.is_none()).map(|due| due.id).collect();
-        let mut payloads = store::chunks::load(&mut work.db, route.tenant, &large).await?;
-        payloads.extend(due.into_iter().filter_map(|due| Some((due.id, due.payload?))));
+        let cases = ids.iter().filter_map(|id| cases.remove(id)).collect();
+        let claims = self.claim_locked(work, route, cases, began).await?;
+        let has_more = claims.has_more && (due.len() == appetite.most || ids.len() < due.len());
+        Ok(Claims { has_more, oldest: Some(oldest), ..claims })
+    }
+
+    /// Checks and claims `cases`, and commits. `work` has held the gate, them and their targets since after `began`.
+    pub(super) async fn claim_locked(
+        &self,
+        mut work: Work<'_>,
+        route: Route,
+        cases: Vec<Case>,
+        began: SystemTime,
+    ) -> Result<Claims> {
+        let limits = work.tenant.connections.get(&route.id).map(|connection| connection.limits()).unwrap_or_default();
         let uncertain: Vec<_> =
-            cases.values().filter(|case| case.state.status == Status::Unknown).map(Case::id).collect();
+            cases.iter().filter(|case| case.state.status == Status::Unknown).map(Case::id).collect();
         let open = store::attempts::open(&mut work.db, route.tenant, &uncertain).await?;
-        let (mut jobs, mut quotas) = (Vec::new(), Quotas::default());
+        let (mut jobs, mut quotas, mut has_more) = (Vec::new(), Quotas::default(), true);
         if limits.per_minute.is_some() {
             store::take_turn(&mut work.db, route.id).await?;
         }
-        for mut case in ids.iter().filter_map(|id| cases.remove(id)) {
-            let (payload, earlier) = (payloads.remove(&case.id()).unwrap_or_default(), open.get(&case.id()));
+        for mut case in cases {
+            let (payload, earlier) = (work.payloads.remove(&case.id()).unwrap_or_default(), open.get(&case.id()));
             let job = match work.check(&case, payload, earlier) {
                 Ok(job) => job,
                 Err(refusal) => {
@@ -113,7 +123,7 @@ impl Gateway {
         }
         quotas.save(&mut work.db, route.tenant).await?;
         let claimed = self.start(work, jobs, began).await?;
-        Ok(Claims { claimed, has_more, limits: Some(limits), oldest: Some(oldest) })
+        Ok(Claims { claimed, has_more, limits: Some(limits), oldest: None })
     }
 
     async fn start(&self, mut work: Work<'_>, jobs: Vec<Job>, began: SystemTime) -> Result<Vec<Claimed>> {
@@ -123,31 +133,24 @@ impl Gateway {
         for job in resumed {
             store::attempts::resume(&mut work.db, tenant, job.proposal, now + LEASE).await?;
         }
-        let marked = work.commit().await.and_then(|committed| {
-            let mark = fresh.last().map(|job| Mark { tenant, proposal: job.proposal, at: now });
-            mark.map_or(Ok(()), |mark| self.store.send_mark.write(mark)).map_err(crate::Error::internal)?;
-            Ok(committed)
-        });
-        match marked {
-            Ok(committed) => {
-                let lease = |job: &Job| self.leases.grant(Route { tenant, id: job.proposal }, began);
-                Ok(jobs
-                    .into_iter()
-                    .map(|job| {
-                        let lease = lease(&job);
-                        Claimed::new(&committed, job, lease)
-                    })
-                    .collect())
-            }
-            // The claim may stand or not. If it does not, these reports match no claim and change nothing.
-            Err(error) => {
-                for job in jobs {
-                    let words = "The claim could not be confirmed, so nothing left.";
-                    tokio::spawn(self.clone().finish(super::finish::Report::on(&job, Outcome::not_now(words))));
-                }
-                Err(error)
-            }
+        let mark = fresh.last().map(|job| Mark { tenant, proposal: job.proposal, at: now });
+        let committed = work.commit().await;
+        let is_marked = || mark.is_none_or(|mark| self.store.send_mark.write(mark).map_err(Error::internal).is_ok());
+        if let Ok(committed) = &committed
+            && is_marked()
+        {
+            let grant = |job: Job| {
+                let lease = self.leases.grant(Route { tenant, id: job.proposal }, began);
+                Claimed::new(committed, job, lease)
+            };
+            return Ok(jobs.into_iter().map(grant).collect());
         }
+        // The claim may stand or not. If it does not, these reports match no claim and change nothing.
+        for job in jobs {
+            let words = "The claim could not be confirmed, so nothing left.";
+            tokio::spawn(self.clone().finish(Report::on(&job, Outcome::not_now(words))));
+        }
+        committed.map(|_| Vec::new())
     }
 }
 

@@ -1,5 +1,7 @@
 //! All that a person can do to a stored proposal. None of it carries an argument of the action.
 
+use std::time::SystemTime;
+
 use countersign_domain::{
     authority::{Grant, Role},
     digest::Digest,
@@ -17,7 +19,7 @@ use crate::{
     Error, Result,
     auth::{Member, PasskeyAnswer},
     event::Actor,
-    store::Gate,
+    store::{Gate, cases::Payloads},
 };
 
 const LONGEST_WORDS: usize = 10_000;
@@ -69,26 +71,28 @@ impl Gateway {
             _ => false,
         };
         let ballot = Ballot { member: member.id, proposal, act, has_passkey };
-        self.batched(
-            |parts| &parts.ballots,
-            member.tenant.tenant,
-            ballot,
-            |gateway, tenant, batch| async move {
-                let ids: Vec<_> = batch.iter().map(|ballot| ballot.proposal).collect();
-                let (mut work, mut cases) = gateway.work_on(tenant, Gate::Shared, &ids).await?;
-                work.add_arguments(&mut cases).await?;
-                let mut results = Vec::with_capacity(batch.len());
-                for ballot in batch {
-                    results.push(match cases.get_mut(&ballot.proposal) {
-                        Some(case) => work.apply(case, ballot).await,
-                        None => Err(Error::no_proposal()),
-                    });
-                }
-                work.commit().await?;
-                Ok(results)
-            },
-        )
-        .await
+        self.batched(|parts| &parts.ballots, member.tenant.tenant, ballot, Self::count).await
+    }
+
+    async fn count(self, tenant: Uuid, batch: Vec<Ballot>) -> Result<Vec<Result<()>>> {
+        let (ids, began) = (batch.iter().map(|ballot| ballot.proposal).collect::<Vec<_>>(), SystemTime::now());
+        let is_lone_approval = matches!(batch[..], [Ballot { act: Act::Approve { .. }, .. }]);
+        let payloads = if is_lone_approval { Payloads::Small } else { Payloads::None };
+        let db = self.store.begin(tenant, Gate::Shared, &ids).await?;
+        let (mut work, mut cases) = Work::after_locks(&self, db, tenant, &ids, payloads).await?;
+        work.add_arguments(&mut cases).await?;
+        let mut results = Vec::with_capacity(batch.len());
+        for ballot in batch {
+            results.push(match cases.get_mut(&ballot.proposal) {
+                Some(case) => work.apply(case, ballot).await,
+                None => Err(Error::no_proposal()),
+            });
+        }
+        match cases.into_values().next().filter(|_| is_lone_approval) {
+            Some(case) => self.commit_and_start(work, case, began).await?,
+            None => drop(work.commit().await?),
+        }
+        Ok(results)
     }
 }
 

@@ -29,6 +29,7 @@ mod rotate;
 mod seal;
 mod senders;
 mod services;
+mod standby;
 mod sweep;
 mod targets;
 mod tenants;
@@ -40,7 +41,7 @@ use std::{collections::HashMap, ops::Deref, sync::Arc};
 
 pub use agents::AgentKey;
 pub use audit::AuditPage;
-pub(crate) use claim::Appetite;
+pub(crate) use claim::{Appetite, Claims};
 pub use connections::Saved;
 use countersign_domain::{digest::Digest, quota::Quota};
 pub use decide::Act;
@@ -59,6 +60,7 @@ pub use review::{Review, Stored};
 pub use revise::{MailEdit, Revision};
 pub use senders::NewSender;
 pub use services::NewConnection;
+pub(crate) use standby::Standby;
 pub use tenants::Progress;
 use tokio_util::sync::CancellationToken;
 pub use uploads::Upload;
@@ -79,9 +81,9 @@ use crate::{
     company::Company,
     connectors::Connectors,
     keys::Keyring,
-    lanes::{Lanes, spread},
+    lanes::Lanes,
     signals::Signals,
-    store::{self, Db, Store, agents::KeyHolder},
+    store::{self, Db, Store, agents::KeyHolder, sessions::StoredSession},
     tenant::Tenant,
 };
 
@@ -98,14 +100,14 @@ pub struct Parts {
     pub(crate) signals: Signals,
     pub(crate) connectors: Connectors,
     pub(crate) leases: Leases,
+    pub(crate) standby: Standby,
     pub(crate) metrics: crate::metrics::Metrics,
     pub(crate) key_lookups: Lanes<u8, Digest, KeyHolder>,
-    pub(crate) session_lookups: Lanes<u8, Digest, Option<String>>,
+    pub(crate) session_lookups: Lanes<u8, Digest, Option<StoredSession>>,
     company: Arc<Company>,
     tenants: Mutex<HashMap<Uuid, Arc<Tenant>>>,
     /// Reads are counted on each node, so that one costs no extra round trip.
     read_quotas: Mutex<HashMap<Uuid, Quota>>,
-    stamp_lookups: Lanes<u8, Uuid, Uuid>,
     submissions: Lanes<Uuid, intake::Submission, intake::Admitted>,
     ballots: Lanes<Uuid, decide::Ballot, ()>,
     reports: Lanes<Uuid, finish::Report, ()>,
@@ -132,13 +134,13 @@ impl Gateway {
             stopping: CancellationToken::new(),
             signals: Signals::default(),
             leases: Leases::default(),
+            standby: Standby::default(),
             metrics: Default::default(),
             key_lookups: Lanes::resting(4),
             session_lookups: Lanes::resting(4),
             company: company.clone(),
             tenants: Mutex::default(),
             read_quotas: Mutex::default(),
-            stamp_lookups: Lanes::resting(4),
             submissions: Lanes::resting(8).yielding(move |tenant| company.is_shared_by(tenant)),
             ballots: Lanes::resting(8),
             reports: Lanes::resting(12),
@@ -175,21 +177,8 @@ impl Gateway {
 
     /// The tenant's settings as they are now.
     pub(crate) async fn tenant(&self, id: Uuid) -> Result<Arc<Tenant>> {
-        let stamp = self.batched(
-            |parts| &parts.stamp_lookups,
-            spread(id.as_bytes()[15]),
-            id,
-            |gateway, _, ids| async move {
-                let pulses = store::tenants::pulses(&mut *gateway.store.db().await?, &ids).await?;
-                let stamp_of = |id: &Uuid| match pulses.iter().find(|pulse| pulse.id == *id) {
-                    Some(pulse) if pulse.is_trusted => Ok(pulse.stamp),
-                    Some(_) => Err(Error::Unavailable),
-                    None => Err(Error::Unauthenticated),
-                };
-                Ok(ids.iter().map(stamp_of).collect())
-            },
-        );
-        self.tenant_at(id, stamp.await?, None).await
+        let pulse = store::tenants::pulse(&mut *self.store.db().await?, id).await?.if_trusted()?;
+        self.tenant_at(id, pulse.stamp, None).await
     }
 
     /// A transaction passes its own connection: waiting for a second one under a lock could starve the pool.

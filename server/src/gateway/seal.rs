@@ -38,9 +38,7 @@ impl Gateway {
         let began = store::first_id_at(SystemTime::now().into());
         loop {
             let mut db = self.store.begin_alone(chain_lock(id)).await?;
-            let pulse = Some(store::tenants::pulse(&mut db, id).await?)
-                .filter(|pulse| pulse.is_trusted)
-                .ok_or(Error::Unavailable)?;
+            let pulse = store::tenants::pulse(&mut db, id).await?.if_trusted()?;
             let tenant = self.tenant_at(id, pulse.stamp, Some(&mut db)).await?;
             let round = seal_some(&mut db, &tenant).await?;
             store::commit(db).await?;

@@ -40,7 +40,7 @@ impl Gateway {
                 format!("There is a tenant named {slug} already. Choose another name."),
             ));
         }
-        let (mut work, _) = Work::after_locks(self, db, id, &[]).await?;
+        let (mut work, _) = Work::after_locks(self, db, id, &[], store::cases::Payloads::None).await?;
         work.changes_authority = true;
         work.record(Actor::Operator, "tenant.added").with("name", slug);
         Ok(work)

@@ -15,12 +15,13 @@ use uuid::Uuid;
 
 use super::Gateway;
 use crate::{
-    Error, Result,
+    Result,
     auth::Admin,
     event::{Actor, Entry, Event},
     signals::Route,
     store::{
         self, Committed, Db, Gate, Transaction,
+        cases::Payloads,
         changes::{Changes, StateRow},
         tenants::Pulse,
     },
@@ -36,6 +37,8 @@ pub(crate) struct Work<'a> {
     pub now: Timestamp,
     pub changes: Changes,
     pub changes_authority: bool,
+    /// Those that were read with the cases.
+    pub payloads: HashMap<Uuid, Vec<u8>>,
     outcomes: Vec<(Uuid, String)>,
 }
 
@@ -48,7 +51,7 @@ impl Gateway {
     /// Takes the gate, locks `proposals`, and reads them.
     pub(crate) async fn work_on(&self, tenant: Uuid, gate: Gate, proposals: &[Uuid]) -> Result<(Work<'_>, Cases)> {
         let db = self.store.begin(tenant, gate, proposals).await?;
-        let (work, cases) = Work::after_locks(self, db, tenant, proposals).await?;
+        let (work, cases) = Work::after_locks(self, db, tenant, proposals, Payloads::None).await?;
         Ok((Work { changes_authority: gate == Gate::Exclusive, ..work }, cases))
     }
 
@@ -87,16 +90,15 @@ impl<'a> Work<'a> {
         mut db: Transaction,
         tenant: Uuid,
         proposals: &[Uuid],
+        payloads: Payloads,
     ) -> Result<(Self, Cases)> {
-        let mut cases = store::cases::read(&mut db, tenant, proposals).await?;
+        let mut cases = store::cases::read(&mut db, tenant, proposals, payloads).await?;
         let pulse = match cases.pulse.take() {
             Some(pulse) => pulse,
             None => store::tenants::pulse(&mut db, tenant).await?,
         };
-        if !pulse.is_trusted {
-            return Err(Error::Unavailable);
-        }
-        let work = Self::at(gateway, db, pulse).await?;
+        let work =
+            Self { payloads: std::mem::take(&mut cases.payloads), ..Self::at(gateway, db, pulse.if_trusted()?).await? };
         let cases = cases.verify(&work.tenant);
         Ok((work, cases))
     }
@@ -116,6 +118,7 @@ impl<'a> Work<'a> {
             now: pulse.now,
             changes: Changes::default(),
             changes_authority: false,
+            payloads: HashMap::new(),
             outcomes: Vec::new(),
         })
     }

@@ -10,7 +10,7 @@ use countersign_domain::{
 use sqlx::query;
 use uuid::Uuid;
 
-use super::{Db, approvals, column, from_json, parse, tenants::Pulse};
+use super::{Db, approvals, chunks::CHUNK, column, from_json, parse, tenants::Pulse};
 use crate::{Result, tenant::Tenant};
 
 /// Cases whose approvals have yet to be checked against the tenant's keys.
@@ -18,7 +18,16 @@ use crate::{Result, tenant::Tenant};
 pub struct Unverified {
     /// Read in the same statement, if that found any case.
     pub pulse: Option<Pulse>,
+    pub payloads: HashMap<Uuid, Vec<u8>>,
     cases: Vec<(Case, Vec<approvals::Stored>)>,
+}
+
+/// Which payloads to read with the cases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Payloads {
+    None,
+    /// Those of less than one chunk.
+    Small,
 }
 
 impl Unverified {
@@ -32,16 +41,17 @@ impl Unverified {
 }
 
 pub async fn load(db: &mut Db, tenant: &Tenant, ids: &[Uuid]) -> Result<HashMap<Uuid, Case>> {
-    Ok(read(db, tenant.tenant, ids).await?.verify(tenant))
+    Ok(read(db, tenant.tenant, ids, Payloads::None).await?.verify(tenant))
 }
 
-pub async fn read(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Unverified> {
+pub async fn read(db: &mut Db, tenant: Uuid, ids: &[Uuid], payloads: Payloads) -> Result<Unverified> {
     if ids.is_empty() {
         return Ok(Unverified::default());
     }
     // `offset 0` keeps each subquery a look-up by its whole key, whatever the statistics say.
     let rows = query!(
-        r#"select p.id, p.kind, p.agent_id, p.connection_id, p.connection_version, p.digest, p.payload_sha256,
+        r#"with pulse as materialized (select * from pulses where id = $1)
+           select p.id, p.kind, p.agent_id, p.connection_id, p.connection_version, p.digest, p.payload_sha256,
                p.created_at, p.expires_at, p.origin, p.predecessor_id, p.editors,
                s.status, s.reason_code, s.due_at, s.claims, s.claim_id, s.superseded_by, s.needs_checking, s.assignee_id,
                s.wanted_groups, s.barred, s.approvals_given, s.approvals_needed,
@@ -49,18 +59,22 @@ pub async fn read(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Unverified>
                (select revision from targets where tenant_id = $1 and key = p.target_key) as reported_revision,
                array(select (member_id, digest, at, has_passkey, mac) from approvals
                      where tenant_id = $1 and proposal_id = p.id) as "approvals!: Vec<approvals::Stored>",
-               (select stamp from tenants where id = $1) as "stamp!", (select clock_timestamp()) as "now!",
-               (select is_durable and not is_restored from trust) as "is_trusted!"
-           from unnest($2::uuid[]) wanted (id)
+               (select bytes from chunks
+                where $3 and tenant_id = $1 and owner_id = p.id and position = 0 and length(bytes) < $4) as payload,
+               pulse.stamp as "stamp!", pulse.now as "now!", pulse.is_trusted as "is_trusted!"
+           from pulse, unnest($2::uuid[]) wanted (id)
            join lateral (select * from proposals where tenant_id = $1 and id = wanted.id offset 0) p on true
            join lateral (select * from states where tenant_id = $1 and id = wanted.id offset 0) s on true
            left join lateral (select envelope, target_id, target_revision, requester from contents
                               where tenant_id = $1 and id = wanted.id offset 0) c on true
            left join lateral (select * from event_words where tenant_id = $1 and event_id = s.event_id offset 0) w on true"#,
         tenant,
-        ids
+        ids,
+        payloads == Payloads::Small,
+        CHUNK as i32
     );
-    let rows = rows.fetch_all(db).await?;
+    let mut rows = rows.fetch_all(db).await?;
+    let payloads = rows.iter_mut().filter_map(|row| Some((row.id, row.payload.take()?))).collect();
     let pulse =
         rows.first().map(|row| Pulse { id: tenant, stamp: row.stamp, now: row.now, is_trusted: row.is_trusted });
     let cases = rows.into_iter().map(|row| {
@@ -117,5 +131,5 @@ pub async fn read(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Unverified>
         };
         Ok((case, row.approvals))
     });
-    Ok(Unverified { pulse, cases: cases.collect::<Result<_>>()? })
+    Ok(Unverified { pulse, payloads, cases: cases.collect::<Result<_>>()? })
 }

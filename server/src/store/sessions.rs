@@ -4,27 +4,43 @@ use std::collections::HashMap;
 
 use countersign_domain::{Timestamp, digest::Digest};
 use sqlx::{query, query_scalar};
+use uuid::Uuid;
 
-use super::{Db, column};
+use super::{Db, column, tenants::Pulse};
 use crate::Result;
 
-pub async fn insert(db: &mut Db, hash: Digest, data: &str, expires_at: Timestamp) -> Result<()> {
-    query!("insert into sessions values ($1, $2, $3)", &hash.0[..], data, expires_at).execute(db).await?;
+#[derive(Clone)]
+pub struct StoredSession {
+    pub data: String,
+    /// Of the tenant in use.
+    pub pulse: Option<Pulse>,
+}
+
+pub async fn insert(db: &mut Db, hash: Digest, tenant: Option<Uuid>, data: &str, expires_at: Timestamp) -> Result<()> {
+    query!("insert into sessions values ($1, $2, $3, $4)", &hash.0[..], tenant, data, expires_at).execute(db).await?;
     Ok(())
 }
 
 /// Never inserts, so that a request in flight cannot bring back a session that has been ended.
-pub async fn update(db: &mut Db, hash: Digest, data: &str) -> Result<()> {
-    query!("update sessions set data = $2 where hash = $1", &hash.0[..], data).execute(db).await?;
+pub async fn update(db: &mut Db, hash: Digest, tenant: Option<Uuid>, data: &str) -> Result<()> {
+    query!("update sessions set tenant_id = $2, data = $3 where hash = $1", &hash.0[..], tenant, data)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
-pub async fn load(db: &mut Db, hashes: &[Digest]) -> Result<HashMap<Digest, String>> {
+pub async fn load(db: &mut Db, hashes: &[Digest]) -> Result<HashMap<Digest, StoredSession>> {
     let rows = query!(
-        "select hash, data from sessions where hash = any($1) and expires_at > now()",
+        r#"select hash as "hash!", data as "data!", p.id as "id?", p.stamp, p.now, p.is_trusted
+           from sessions left join lateral (select * from pulses where id = tenant_id) p on true
+           where hash = any($1) and expires_at > now()"#,
         column(hashes, |hash| hash.0) as _
     );
-    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.hash.into(), row.data)).collect())
+    let sessions = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let pulse = || Some(Pulse { id: row.id?, stamp: row.stamp?, now: row.now?, is_trusted: row.is_trusted? });
+        (row.hash.into(), StoredSession { pulse: pulse(), data: row.data })
+    });
+    Ok(sessions.collect())
 }
 
 pub async fn delete(db: &mut Db, hash: Digest) -> Result<()> {

@@ -4,22 +4,19 @@ use countersign_domain::{Timestamp, digest::Digest};
 use sqlx::{query, query_as, query_scalar};
 use uuid::Uuid;
 
-use super::{Db, chunks::CHUNK, column};
+use super::{Db, column};
 use crate::{Result, signals::Route};
 
 pub struct Due {
     pub id: Uuid,
     pub at: Timestamp,
     pub target: Option<Digest>,
-    /// Left out when it has more than one chunk.
-    pub payload: Option<Vec<u8>>,
 }
 
 /// Locks up to `limit` proposals that came due at `since` or later, and that nobody else holds.
 pub async fn lock_due(db: &mut Db, route: Route, since: Timestamp, limit: i64) -> Result<Vec<Due>> {
     let rows = query!(
-        r#"select s.id, s.due_at as "at!", (select target_key from proposals where tenant_id = $1 and id = s.id),
-               (select bytes from chunks where tenant_id = $1 and owner_id = s.id and position = 0 and length(bytes) < $5)
+        r#"select s.id, s.due_at as "at!", (select target_key from proposals where tenant_id = $1 and id = s.id)
            from states s
            where s.tenant_id = $1 and s.connection_id = $2 and s.due_at between $3 and statement_timestamp()
                and s.agent_id <> all (array(select id from agents where tenant_id = $1 and paused and revoked_at is null))
@@ -27,11 +24,10 @@ pub async fn lock_due(db: &mut Db, route: Route, since: Timestamp, limit: i64) -
         route.tenant,
         route.id,
         since,
-        limit,
-        CHUNK as i32
+        limit
     );
     let rows = rows.fetch_all(db).await?;
-    Ok(column(rows, |row| Due { id: row.id, at: row.at, target: row.target_key.map(Digest::from), payload: row.bytes }))
+    Ok(column(rows, |row| Due { id: row.id, at: row.at, target: row.target_key.map(Digest::from) }))
 }
 
 pub async fn due_routes(db: &mut Db) -> Result<Vec<Route>> {

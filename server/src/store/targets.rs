@@ -55,6 +55,16 @@ pub async fn lock(db: &mut Db, tenant: Uuid, keys: &[Digest]) -> Result<()> {
     Ok(())
 }
 
+/// Locks a target without waiting, and returns its reported revision. `None` means that someone else holds it.
+pub async fn try_lock(db: &mut Db, tenant: Uuid, key: Digest) -> Result<Option<Option<String>>> {
+    let revision = query_scalar!(
+        "select revision from targets where tenant_id = $1 and key = $2 for no key update skip locked",
+        tenant,
+        &key.0[..]
+    );
+    Ok(revision.fetch_optional(db).await?)
+}
+
 /// Returns false if that was its revision already.
 pub async fn report(db: &mut Db, tenant: Uuid, target: &Target) -> Result<bool> {
     let done = query!(

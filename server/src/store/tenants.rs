@@ -12,11 +12,19 @@ use crate::{
     to_json,
 };
 
+#[derive(Clone, Copy)]
 pub struct Pulse {
     pub id: Uuid,
     pub stamp: Uuid,
     pub now: Timestamp,
     pub is_trusted: bool,
+}
+
+impl Pulse {
+    /// Nothing is done on a database that has been restored, or whose commits are not durable.
+    pub fn if_trusted(self) -> Result<Self> {
+        if self.is_trusted { Ok(self) } else { Err(Error::Unavailable) }
+    }
 }
 
 pub struct PolicyVersion {
@@ -50,18 +58,13 @@ pub async fn names(db: &mut Db) -> Result<Vec<String>> {
 }
 
 /// Call this in a statement after the one that waited for locks: that one sees the world from before its wait.
-pub async fn pulses(db: &mut Db, ids: &[Uuid]) -> Result<Vec<Pulse>> {
-    let rows = query_as!(
-        Pulse,
-        r#"select id, stamp, clock_timestamp() as "now!", is_durable and not is_restored as "is_trusted!"
-           from tenants, trust where id = any($1)"#,
-        ids
-    );
-    Ok(rows.fetch_all(db).await?)
-}
-
 pub async fn pulse(db: &mut Db, id: Uuid) -> Result<Pulse> {
-    pulses(db, &[id]).await?.pop().ok_or(Error::Unauthenticated)
+    let pulse = query_as!(
+        Pulse,
+        r#"select id as "id!", stamp as "stamp!", now as "now!", is_trusted as "is_trusted!" from pulses where id = $1"#,
+        id
+    );
+    pulse.fetch_optional(db).await?.ok_or(Error::Unauthenticated)
 }
 
 /// The stamp is read first, so a copy that mixes two moments is always taken for the older one.

@@ -34,6 +34,7 @@ pub async fn run(gateway: Gateway, route: Route, wake: Wake, tasks: TaskTracker)
     let (mut running, mut pace, mut bookmark) = (Running::new(), Pace::default(), Bookmark::default());
     // The first claim learns the real limits.
     let (mut count, mut slots, mut is_rationed) = (1, Arc::new(Semaphore::new(1)), true);
+    let mut may_be_due = true;
     while !gateway.stopping.is_cancelled() {
         while let Some(ended) = running.try_join_next() {
             pace.note(ended.ok().flatten());
@@ -44,9 +45,25 @@ pub async fn run(gateway: Gateway, route: Route, wake: Wake, tasks: TaskTracker)
             continue;
         }
         let free = count.saturating_sub(running.len());
-        let appetite = Appetite { since: bookmark.since(), free, most: count + ahead - running.len() };
-        let claims = timeout(LONGEST_CLAIM, gateway.claim(route, appetite)).await;
-        let claims = claims.ok().and_then(Result::ok).unwrap_or_default();
+        let claims = if may_be_due {
+            let appetite = Appetite { since: bookmark.since(), free, most: count + ahead - running.len() };
+            let claims = timeout(LONGEST_CLAIM, gateway.claim(route, appetite)).await;
+            let claims = claims.ok().and_then(Result::ok).unwrap_or_default();
+            may_be_due = claims.has_more;
+            claims
+        } else {
+            // Under a rate limit, a new approval must not pass those that wait for their turn.
+            let (claims, is_woken) = if free > 0 && !is_rationed {
+                gateway.standby.wait(route, wake.next(&gateway.stopping)).await
+            } else {
+                (None, Some(wake.next(&gateway.stopping).await))
+            };
+            if is_woken == Some(false) && claims.is_none() && running.is_empty() {
+                break;
+            }
+            may_be_due = is_woken.is_some();
+            claims.unwrap_or_default()
+        };
         if let Some(limits) = claims.limits {
             is_rationed = limits.per_minute.is_some();
             if count != usize::from(limits.connections) {
@@ -59,9 +76,6 @@ pub async fn run(gateway: Gateway, route: Route, wake: Wake, tasks: TaskTracker)
         for claimed in claims.claimed {
             let place = Place { slots: slots.clone(), recheck: recheck.clone() };
             running.spawn(execute(gateway.clone(), claimed, place, tasks.clone()));
-        }
-        if !claims.has_more && !wake.next(&gateway.stopping).await && running.is_empty() {
-            break;
         }
     }
     while running.join_next().await.is_some() {}
