@@ -139,6 +139,8 @@ create table proposals (
     editors uuid[] not null,
     fingerprint bytea not null,
     idempotency_hash bytea,
+    -- Of the request as it arrived, where it had a key.
+    request_hash bytea,
     primary key (tenant_id, id)
 );
 create unique index proposals_by_idempotency on proposals (idempotency_hash) where idempotency_hash is not null;

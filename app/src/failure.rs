@@ -16,7 +16,10 @@ use leptos::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{components::layout, pages, reply::Reply};
+use crate::{
+    components::{layout, sign_in_link},
+    reply::Reply,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure(pub Error);
@@ -67,7 +70,7 @@ pub async fn explain(request: Request, next: Next) -> Response {
         None => return response,
     };
     if let (Error::Unauthenticated, Some(wanted)) = (&error, &wanted) {
-        return Reply::to(pages::login::link(wanted)).0;
+        return Reply::to(sign_in_link(wanted)).0;
     }
     let title = match error.http_status() {
         StatusCode::UNAUTHORIZED => "Please sign in",

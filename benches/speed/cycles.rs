@@ -5,6 +5,7 @@ use sqlx::AssertSqlSafe;
 
 use crate::{
     measure::{Times, median, memory, report},
+    peer,
     rig::{self, CLIENTS, POLICY, Rig},
 };
 
@@ -18,24 +19,35 @@ pub async fn whole() {
     report("Memory, idle", format!("{} MB", memory(&node, "VmRSS")));
     rig.fill(1000, true).await;
     // The two take turns, so that a change in the machine's speed falls on both alike.
-    let (mut rates, mut times, mut peer_rates, mut peer_times) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut rates, mut peer_rates) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         rates.push(rig.throughput(CLIENTS, RUN).await.round());
-        times.extend(rig.latencies(300).await);
-        let (rate, latencies) = crate::peer::measure().await;
-        peer_rates.push(rate);
-        peer_times.extend(latencies);
+        peer_rates.push(peer::rate().await);
     }
     let (rate, peer_rate) = (median(rates.clone()), median(peer_rates.clone()));
     report(&format!("Cycles a second, {CLIENTS} clients"), format!("{rate} (the median of {rates:?})"));
     report("CTRLRun's", format!("{peer_rate} (the median of {peer_rates:?})"));
     report("Countersign's rate over CTRLRun's", format!("{:.1}", rate / peer_rate));
-    report("Approve to relay, unloaded", Times::of(times));
-    report("CTRLRun's", Times::of(peer_times));
     report("Memory, peak under that load", format!("{} MB", memory(&node, "VmHWM")));
     for clients in [1, 8, 32] {
         report(&format!("Cycles a second, {clients} at a time"), rig.throughput(clients, RUN / 3).await.round());
     }
+}
+
+/// From approval to the relay, on a server that has nothing else to do.
+pub async fn latency() {
+    let node = rig::node().await;
+    let rig = Rig::on(&node).await;
+    rig.fill(1000, true).await;
+    let (mut plain, mut on_tickets, mut peers) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..2 * ROUNDS {
+        peers.extend(peer::latencies().await);
+        plain.extend(rig.latencies(300, rig::mail).await);
+        on_tickets.extend(rig.latencies(100, rig::reply).await);
+    }
+    report("Approve to relay", Times::of(plain));
+    report("Approve to relay, with a ticket's revision to check", Times::of(on_tickets));
+    report("CTRLRun's", Times::of(peers));
 }
 
 /// Each variant takes turns with the plain run, so that drift falls on all alike.

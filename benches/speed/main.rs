@@ -28,6 +28,7 @@ async fn main() {
     }
     sections! {
         "cycles" => cycles::whole(),
+        "latency" => cycles::latency(),
         "costs" => cycles::costs(),
         "slow-relay" => cycles::slow_relay(),
         "fairness" => fairness::tenants(),

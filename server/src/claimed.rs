@@ -13,9 +13,7 @@ use uuid::Uuid;
 
 use crate::{signals::Route, store::Committed};
 
-/// Another node gives an attempt up for lost once its lease is this old.
-pub const LEASE: Duration = Duration::from_secs(15);
-/// A worker stops trusting its lease well before anyone else may.
+/// A worker stops trusting its lease well before another node may give it up for lost.
 const TRUSTED_FOR: Duration = Duration::from_secs(10);
 
 /// What a claim's verdict rested on, of all that can change afterwards.

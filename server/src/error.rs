@@ -97,15 +97,8 @@ pub(crate) fn is_passing(error: &sqlx::Error) -> bool {
     }
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        crate::store::distrust_connections();
-        if !is_passing(&error) {
-            return Self::internal(error);
-        }
-        tracing::warn!(%error, "the database is unavailable");
-        Self::Unavailable
-    }
+pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error).to_string()
 }
 
 /// Why Countersign cannot start.

@@ -5,6 +5,7 @@ use std::{collections::HashMap, ops::Deref, sync::Arc};
 use countersign_domain::{
     Timestamp,
     authority::{Authority, Grant},
+    connection::{Connection, Settings},
     digest::Digest,
     proposal::Vote,
 };
@@ -78,7 +79,7 @@ impl Tenant {
         self.grants.get(&member).filter(|grant| !grant.removed && grant.epoch == epoch)
     }
 
-    pub fn has_secret(&self, owner: Uuid) -> bool {
+    pub(crate) fn has_secret(&self, owner: Uuid) -> bool {
         self.secrets.contains_key(&owner)
     }
 
@@ -98,6 +99,15 @@ impl Tenant {
         };
         let altered = || Error::conflict("The stored secret does not belong to these settings. Enter it again.");
         self.secrets.get(&owner).map(|sealed| open(sealed).ok_or_else(altered)).transpose()
+    }
+
+    pub(crate) fn secret_of(&self, connection: &Connection) -> Result<Option<SecretString>> {
+        self.secret(connection.id, &connection.settings.binding())
+    }
+
+    /// The stored secret of the connection called `name`, if it may also be sent where `settings` lead.
+    pub(crate) fn secret_kept_for(&self, name: &str, settings: &Settings) -> Option<SecretString> {
+        self.secret(self.connection_named(name)?.id, &settings.binding()).ok()?
     }
 
     pub(crate) fn vote_subject(&self, proposal: Uuid, vote: &Vote) -> Digest {

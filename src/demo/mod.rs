@@ -41,6 +41,9 @@ pub async fn run(serve: Serve, mut installation: Installation) -> Result<()> {
     installation
         .with(async |opened| {
             let (gateway, mailbox) = (&opened.gateway, Mailbox::default());
+            if let Some(other) = gateway.tenant_names().await?.into_iter().find(|name| name != TENANT) {
+                anyhow::bail!("this installation has the tenant {other}, so it is no place for the demo. Give the demo a --data-dir of its own, and no DATABASE_URL");
+            }
             let admin = match gateway.operator(TENANT).await {
                 Err(Error::NotFound(_)) => gateway.add_tenant(TENANT).await.and(gateway.operator(TENANT).await),
                 found => found,

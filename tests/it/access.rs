@@ -99,3 +99,25 @@ async fn a_role_that_is_given_back_revives_no_approval() {
     team.run(&["resume"]).await;
     assert_eq!(team.agent.outcome(&proposal).await, "invalidated: approver_revoked");
 }
+
+#[tokio::test]
+async fn a_seat_ends_after_seven_days_even_in_a_newer_session() {
+    let (_node, team) = start().await;
+    let age =
+        "update sessions set data = jsonb_set(data::jsonb, '{seats,0,since}', to_jsonb(now() - interval '8 days'))";
+    assert_eq!(team.reviewer.get("/history").await.status, 200);
+    team.installation.sql(age).await;
+    assert_eq!(team.reviewer.get("/history").await.status, 303);
+}
+
+#[tokio::test]
+async fn what_was_handed_to_a_member_who_leaves_goes_back_to_everyone() {
+    let (_node, team) = start().await;
+    team.add_member("ben", "reviewer").await;
+    let ben = team.installation.value("select id from members where email like 'ben.%'").await;
+    let proposal = team.agent.propose(&draft(json!({}))).await;
+    team.reviewer.act("hand-over", &proposal, &[("to", &ben)]).await;
+    assert_eq!(team.reviewer.get("/next").await.header("location"), "/");
+    team.run(&["member", "remove", &team.address("ben")]).await;
+    assert!(team.reviewer.get("/next").await.header("location").contains(id(&proposal)));
+}

@@ -186,3 +186,53 @@ async fn a_wrong_method_is_answered_with_the_right_one() {
     let answer = team.agent.about("GET", &team.agent.propose(&draft(json!({}))).await, "/cancel").await;
     assert_eq!((&answer.json()["status"], answer.header("allow")), (&json!(405), "POST"));
 }
+
+#[tokio::test]
+async fn a_keyed_repeat_finds_its_proposal_after_the_signature_has_changed_or_the_upload_has_expired() {
+    let (_node, team) = start().await;
+    let upload = Answer::to(team.agent.request("POST", "/v1/uploads").body("notes")).await.json();
+    let request = draft(json!({"arguments": {"attachments": [{"filename": "a.txt", "upload_id": upload["id"]}]}}));
+    let post = async |request| {
+        Answer::to(team.agent.request("POST", "/v1/proposals").header("idempotency-key", "k").json(request)).await
+    };
+    let first = post(&request).await.json()["id"].clone();
+    team.run(&["sender", "add", SENDER, "--url", &team.relay.url, "--signature", "Acme Ltd"]).await;
+    assert_eq!(post(&request).await.json()["id"], first);
+    team.installation.sql("update uploads set expires_at = now()").await;
+    assert_eq!(post(&request).await.json()["id"], first);
+    assert_eq!(post(&draft(json!({}))).await.status, 422);
+}
+
+#[tokio::test]
+async fn a_mail_that_is_proposed_again_goes_to_todays_archive() {
+    let (_node, team) = start().await;
+    let archive =
+        async |address| team.run(&["sender", "add", SENDER, "--url", &team.relay.url, "--archive", address]).await;
+    archive("old@vault.example").await;
+    let first = team.agent.propose(&draft(json!({}))).await;
+    team.agent.about("POST", &first, "/cancel").await;
+    archive("new@vault.example").await;
+    team.reviewer.act("propose-again", &first, &[]).await;
+    let second = team.agent.read(&json!({"id": team.agent.read(&first).await["superseded_by"]})).await;
+    team.reviewer.approve(&second).await;
+    team.agent.outcome(&second).await;
+    assert_eq!(team.relay.received()[0].recipients, ["jo@example.com", "new@vault.example"]);
+}
+
+#[tokio::test]
+async fn an_upload_that_is_erased_while_it_arrives_leaves_no_bytes() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (node, team) = start().await;
+    let built = team.agent.request("POST", "/").build().unwrap();
+    let key = built.headers()["authorization"].to_str().unwrap();
+    let head = format!("POST /v1/uploads HTTP/1.1\r\nhost: x\r\nauthorization: {key}\r\ncontent-length: 2\r\n\r\na");
+    let mut socket = tokio::net::TcpStream::connect(node.url.trim_start_matches("http://")).await.unwrap();
+    socket.write_all(head.as_bytes()).await.unwrap();
+    let count = async |table| team.installation.value(&format!("select count(*) from {table}")).await;
+    countersign_testkit::eventually("it begins", async || (count("uploads").await == "1").then_some(())).await;
+    team.installation.sql("delete from uploads").await;
+    socket.write_all(b"b").await.unwrap();
+    let mut status = [0; 12];
+    socket.read_exact(&mut status).await.unwrap();
+    assert_eq!((&status, count("chunks").await.as_str()), (b"HTTP/1.1 409", "0"));
+}

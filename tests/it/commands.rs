@@ -17,3 +17,23 @@ async fn a_mistyped_data_directory_does_not_become_an_installation() {
     assert!(nowhere.run(&["audit", "key"], "").await.unwrap_err().contains("holds no database"));
     assert!(!nowhere.data_dir().exists());
 }
+
+#[tokio::test]
+async fn the_demo_keeps_out_of_a_real_installation() {
+    let (_node, team) = start().await;
+    let demo = team.installation.run(&["demo", "--listen", "127.0.0.1:0"], "");
+    let refusal = tokio::time::timeout(std::time::Duration::from_secs(60), demo).await.unwrap().unwrap_err();
+    assert!(refusal.contains("no place for the demo"));
+    assert_eq!(team.installation.run(&["tenant", "list"], "").await.unwrap(), team.slug);
+}
+
+#[tokio::test]
+async fn a_key_rotation_that_was_interrupted_is_finished_and_not_begun_again() {
+    let (_node, team) = start().await;
+    let installation = &team.installation;
+    installation.sql("alter table tenants add constraint stop check (key_generation = 1)").await;
+    installation.run(&["keys", "rotate"], "").await.unwrap_err();
+    installation.sql("alter table tenants drop constraint stop").await;
+    installation.run(&["keys", "rotate"], "").await.unwrap();
+    assert_eq!(installation.value("select key_generation from tenants").await, "2");
+}

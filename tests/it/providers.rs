@@ -64,6 +64,37 @@ async fn xoauth2_refreshes_its_token_and_keeps_a_rotated_refresh_token() {
     eventually("the new refresh token is stored", async || (sealed().await != before).then_some(())).await;
 }
 
+#[tokio::test]
+async fn a_test_keeps_its_new_refresh_token_and_a_new_client_secret_keeps_it_too() {
+    let (_node, team) = start().await;
+    let tokens = Endpoint::start(|_, _| (200, json!({"access_token": "a", "refresh_token": "renewed"}))).await;
+    let url = tokens.url("/token");
+    let add =
+        ["sender", "add", SENDER, "--url", &team.relay.url, "--oauth-token-url", &url, "--oauth-client-id", "app"];
+    team.try_run(&[&add[..], &["--password-stdin", "--refresh-token-stdin"]].concat(), "old\nfirst\n").await.unwrap();
+    team.run(&["sender", "test", SENDER]).await;
+    team.try_run(&[&add[..], &["--password-stdin"]].concat(), "new\n").await.unwrap();
+    team.run(&["sender", "test", SENDER]).await;
+    assert!(tokens.calls()[1].body.ends_with("client_secret=new&refresh_token=renewed"));
+}
+
+#[tokio::test]
+async fn a_new_token_that_the_relay_refuses_fails_the_mail() {
+    let (_node, team) = start().await;
+    let tokens = Endpoint::start(|_, _| (200, json!({"access_token": "wrong"}))).await;
+    let oauth = ["--oauth-token-url", &tokens.url("/token"), "--oauth-client-id", "app", "--password-stdin"];
+    team.try_run(&[&["sender", "add", SENDER, "--url", &team.relay.url][..], &oauth].concat(), "shh").await.unwrap();
+    assert_eq!(send(&team).await, "failed: provider_refused");
+}
+
+#[tokio::test]
+async fn a_new_address_does_not_drop_the_stored_secret_unnoticed() {
+    let ((_node, team), other) = (start().await, Relay::start(Security::None).await);
+    team.try_run(&["sender", "add", SENDER, "--url", &team.relay.url, "--password-stdin"], "hunter2").await.unwrap();
+    let refusal = team.try_run(&["sender", "add", SENDER, "--url", &other.url], "").await.unwrap_err();
+    assert!(refusal.contains("not carried over"));
+}
+
 /// Takes each first request and answers it with a 500, then answers a repeat of its key with the first result.
 fn resend(call: &Call, before: &[Call]) -> (u16, Value) {
     let first = before.iter().find(|earlier| earlier.header("idempotency-key") == call.header("idempotency-key"));

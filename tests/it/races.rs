@@ -163,3 +163,58 @@ async fn a_claim_that_waits_for_a_connection_does_not_outlive_its_targets_revisi
     let stopped = outcomes.iter().filter(|outcome| *outcome == "invalidated: target_changed").count();
     assert_eq!((arrived.load(SeqCst), stopped), (5, 15));
 }
+
+/// Sends mail until one is claimed by its own approval, which shows that the executor stands by.
+async fn bring_to_standby(team: &Team) {
+    eventually("an approval makes its own claim", async || {
+        let proposal = team.approved(&draft(json!({}))).await;
+        assert_eq!(team.agent.outcome(&proposal).await, "succeeded");
+        let transactions = format!(
+            "select count(distinct xmin::text) from events
+             where proposal_id = '{}' and type in ('proposal.approved', 'proposal.executing')",
+            id(&proposal)
+        );
+        (team.installation.value(&transactions).await == "1").then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_approval_makes_no_claim_under_a_pause_or_an_undo_window() {
+    let (node, _) = start().await;
+    for hindrance in ["tenant", "agent", "window"] {
+        let team = Team::on(&node).await;
+        bring_to_standby(&team).await;
+        let proposal = team.agent.propose(&draft(json!({}))).await;
+        match hindrance {
+            "tenant" => team.run(&["pause"]).await,
+            "agent" => team.run(&["pause", "--agent", "writer"]).await,
+            _ => team.run(&["policy", "apply", &team.installation.file("undo_window = '1h'")]).await,
+        };
+        team.reviewer.approve(&proposal).await;
+        assert_eq!(team.agent.read(&proposal).await["status"], "approved", "{hindrance}");
+    }
+}
+
+#[tokio::test]
+async fn an_approval_neither_waits_for_a_target_that_is_being_reported_nor_claims_past_it() {
+    let (_node, team) = start().await;
+    bring_to_standby(&team).await;
+    let proposal = team.agent.propose(&draft(json!({"target": {"id": "ticket:1", "revision": "1"}}))).await;
+    let reporter = hold(&team.installation, "update targets set revision = '2'").await;
+    team.reviewer.approve(&proposal).await;
+    assert_eq!(team.agent.read(&proposal).await["status"], "approved");
+    release(reporter).await;
+    assert_eq!(team.agent.outcome(&proposal).await, "invalidated: target_changed");
+}
+
+#[tokio::test]
+async fn an_approval_that_makes_its_own_claim_hashes_the_bytes_that_would_leave() {
+    let (_node, team) = start().await;
+    bring_to_standby(&team).await;
+    let proposal = team.agent.propose(&draft(json!({}))).await;
+    let tamper = "set session_replication_role = replica; update chunks set bytes = bytes || 'x'";
+    team.installation.sql(tamper).await;
+    team.reviewer.approve(&proposal).await;
+    assert_eq!(team.agent.outcome(&proposal).await, "invalidated: payload_mismatch");
+}

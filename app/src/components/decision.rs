@@ -13,13 +13,11 @@ use super::{
     action,
     form::{self, Form, hidden},
     time,
+    view::View,
 };
-use crate::{
-    functions::{
-        decide::{Approve, Cancel, Dismiss, HandOff, QUICK_REASONS, RecordFinding, Reject, Undo},
-        revise::{ProposeAgain, ProposeRestore},
-    },
-    pages::queue::View,
+use crate::functions::{
+    decide::{Approve, Cancel, Dismiss, HandOff, QUICK_REASONS, RecordFinding, Reject, Undo},
+    revise::{ProposeAgain, ProposeRestore},
 };
 
 pub struct Bar<'a> {
@@ -43,11 +41,8 @@ impl Bar<'_> {
             && stale.is_none()
             && verdict::may_approve(case, &self.member.tenant, ruling, grant).is_ok();
         let has_agent = stale.is_none_or(|reason| reason.code != ReasonCode::AgentRevoked);
-        let can_revise = may_decide
-            && is_intact
-            && has_agent
-            && state.superseded_by.is_none()
-            && (is_waiting || state.status.ended_without_running());
+        let can_revise =
+            may_decide && is_intact && has_agent && state.may_be_replaced() && !case.is_overdue(self.review.now);
         let is_denied = stale.is_some_and(|reason| reason.code == ReasonCode::PolicyChanged);
         let id = || [("id", case.id().to_string())];
         let controls: Vec<_> = [
@@ -58,7 +53,7 @@ impl Bar<'_> {
             (can_revise && case.proposal.kind == Kind::EmailSend).then(|| self.edit()),
             (may_decide
                 && is_intact
-                && has_agent
+                && self.member.tenant.may_propose(case.proposal.agent, Kind::RecordsRestore)
                 && (case.proposal.kind, state.status) == (Kind::RecordsDelete, Status::Succeeded))
                 .then(|| form::action::<ProposeRestore>(&id(), "Propose putting the rows back", "")),
             (is_pending && may_decide).then(|| self.reject(true)),

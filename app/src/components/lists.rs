@@ -8,8 +8,8 @@ use countersign_server::{
 use leptos::prelude::*;
 use uuid::Uuid;
 
+use super::view::View;
 use super::{action, headings, outcome::status_chip, table, text, time};
-use crate::pages::queue::View;
 
 /// The queue: first what the member may decide, then what waits for others.
 pub fn queue(queue: &Queue, member: &Member, view: &View, open: Option<Uuid>) -> AnyView {

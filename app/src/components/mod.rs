@@ -17,6 +17,7 @@ pub mod time;
 pub mod timeline;
 pub mod toasts;
 pub mod values;
+pub mod view;
 
 use leptos::prelude::*;
 use serde::Serialize;
@@ -27,6 +28,11 @@ pub fn link(path: &str, query: impl Serialize) -> String {
         "" => path.to_owned(),
         query => format!("{path}?{query}"),
     }
+}
+
+/// The sign-in page that leads on to `next`.
+pub fn sign_in_link(next: &str) -> String {
+    link("/login", [("next", Some(next).filter(|next| *next != "/"))])
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -8,9 +8,9 @@ use uuid::Uuid;
 
 use super::viewer;
 use crate::{
-    components::{form::Form, time},
+    components::{form::Form, time, view::View},
     failure::Failure,
-    pages::{queue::View, review},
+    pages::review,
     reply::{Answer, Browser, Reply},
 };
 

@@ -7,8 +7,9 @@ use uuid::Uuid;
 
 use super::{decide::too_late, viewer};
 use crate::{
+    components::view::View,
     failure::Failure,
-    pages::{edit::Editing, queue::View},
+    pages::edit::Editing,
     reply::{Browser, Reply},
 };
 

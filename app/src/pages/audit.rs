@@ -19,7 +19,7 @@ use crate::{
 };
 
 const PAGE: usize = 100;
-const SUBJECTS: [&str; 15] = [
+const SUBJECTS: [&str; 16] = [
     "proposal",
     "approval",
     "target",
@@ -34,6 +34,7 @@ const SUBJECTS: [&str; 15] = [
     "retention",
     "customer",
     "audit",
+    "evidence",
     "keys",
 ];
 
@@ -110,9 +111,9 @@ pub fn details(event: &Event) -> String {
 fn shortened(event: &Event) -> String {
     let whole = event.proposal.map(|id| format!("proposal: {id}; ")).unwrap_or_default() + &details(event);
     let short = |word: &str| {
-        let is_hex =
-            word.len() > 32 && word.trim_end_matches([';', ' ']).chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-        if is_hex { format!("…{}", &word[word.trim_end_matches([';', ' ']).len() - 8..]) } else { word.to_owned() }
+        let bare = word.trim_end_matches([';', ' ']);
+        let is_hex = bare.len() > 32 && bare.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        if is_hex { format!("…{}", &word[bare.len() - 8..]) } else { word.to_owned() }
     };
     whole.trim_end_matches([';', ' ']).split_inclusive(' ').map(short).collect()
 }

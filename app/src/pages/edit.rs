@@ -7,13 +7,13 @@ use countersign_server::{
 use leptos::{prelude::*, server_fn::ServerFn};
 use uuid::Uuid;
 
-use super::queue::View;
 use crate::{
     components::{
         Tone, banner, brief,
         form::{Form, hidden, tick},
         layout::{self, Page, Section},
         text, time,
+        view::View,
     },
     functions::revise::SaveEdit,
     reply::{Answer, Reply},
@@ -31,9 +31,8 @@ pub struct Editing {
 pub async fn page(viewer: Viewer, Path(id): Path<Uuid>, Query(view): Query<View>) -> Answer {
     let (stored, tenant) = (viewer.gateway().stored(&viewer.member, id).await?, &viewer.member.tenant);
     verdict::may_decide(&tenant.ruling_for(&stored.case, time::now()), viewer.member.grant())?;
-    let state = &stored.case.state;
-    let is_open = state.superseded_by.is_none() && (state.status.is_waiting() || state.status.ended_without_running());
-    let Some(email) = stored.action.as_ref().and_then(Action::email).filter(|_| is_open) else {
+    let Some(email) = stored.action.as_ref().and_then(Action::email).filter(|_| stored.case.state.may_be_replaced())
+    else {
         return Ok(Reply::to(view.link_to(id)));
     };
     let (source, list) =

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use crate::{
     components::{
-        self,
         form::{Form, hidden, passkey_fields},
         layout,
     },
@@ -18,11 +17,6 @@ use crate::{
 pub struct Wanted {
     next: String,
     tenant: String,
-}
-
-/// The sign-in page that leads on to `next`.
-pub fn link(next: &str) -> String {
-    components::link("/login", [("next", Some(next).filter(|next| *next != "/"))])
 }
 
 /// `next`, if it is a path on this site.

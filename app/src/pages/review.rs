@@ -11,13 +11,13 @@ use leptos::prelude::*;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::queue::View;
 use crate::{
     components::{
         action, brief, checks, decision, diff,
         form::Form,
         layout::{self, Page, Section},
         link, lists, outcome, time, timeline,
+        view::View,
     },
     reply::Answer,
     viewer::Viewer,

@@ -115,6 +115,10 @@ impl Authority {
         self.connection_named(address)?.sender()
     }
 
+    pub fn may_propose(&self, agent: Uuid, kind: Kind) -> bool {
+        self.live_agent(agent).is_some_and(|agent| agent.rights.has_kind(kind))
+    }
+
     pub fn live_agent(&self, id: Uuid) -> Option<&AgentGrant> {
         self.agents.get(&id).filter(|agent| !agent.revoked)
     }

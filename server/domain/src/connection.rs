@@ -142,6 +142,13 @@ impl Settings {
     }
 }
 
+impl Sender {
+    /// The archive, unless the mail goes there anyway.
+    pub fn archive_beside<'a>(&self, mut recipients: impl Iterator<Item = &'a Mailbox>) -> Option<String> {
+        self.archive.clone().filter(|archive| !recipients.any(|named| named.address.eq_ignore_ascii_case(archive)))
+    }
+}
+
 impl Relay {
     pub fn parse(written: &str) -> Result<Self, String> {
         let usage =

@@ -7,9 +7,8 @@ use strum::VariantArray;
 use crate::{
     authority::{AgentGrant, Authority, Rights},
     connection::Connection,
-    counted,
     envelope::Effect,
-    policy::{List, Name, Policy, Rule, is_inside},
+    policy::{List, Name, Policy, Rule, needs_in_words},
     proposal::Kind,
 };
 
@@ -54,7 +53,6 @@ impl Policy {
         let lists = |list: &Option<List<Name>>, is_meant: &dyn Fn(&str) -> bool| {
             list.as_ref().is_none_or(|list| list.0.iter().any(|name| is_meant(&name.0)))
         };
-        let resource = offer.resource.map(str::to_lowercase);
         let can_match = |rule: &&Rule| {
             rule.kind.is_none_or(|kind| kind == offer.kind)
                 && (rule.recipient_domain.is_none() || offer.kind == Kind::EmailSend)
@@ -63,15 +61,17 @@ impl Policy {
                 })
                 && lists(&rule.agent, &|name| name == agent.name)
                 && lists(&rule.connection, &|name| name.eq_ignore_ascii_case(&offer.connection.name))
-                && lists(&rule.resource, &|name| {
-                    resource.as_ref().is_some_and(|own| is_inside(own, name) || is_inside(name, own))
+                && rule.resource.as_ref().is_none_or(|listed| {
+                    listed.0.iter().any(|named| offer.resource.is_some_and(|own| named.overlaps(own)))
                 })
         };
         let rules: Vec<_> = self.rules.iter().filter(can_match).collect();
+        let from_group = offer.effects.contains(&Effect::Access).then(|| (self.access_group.0.clone(), 1));
+        let needs = needs_in_words(self.approvals.get() as usize, &from_group.into_iter().collect());
         let usual = match &offer.effects {
-            effects if effects.iter().eq([&Effect::Read]) => "Allowed at once".to_owned(),
-            effects if effects.contains(&Effect::Access) => format!("Needs an approval from {}", self.access_group),
-            _ => format!("Needs {}", counted(self.approvals.get() as usize, "approval")),
+            effects if effects.iter().ne([&Effect::Read]) => needs,
+            _ if offer.kind == Kind::HttpRequest => format!("A GET is allowed at once. Any other method: {needs}"),
+            _ => "Allowed at once".to_owned(),
         };
         (if rules.is_empty() { usual } else { format!("{usual}, but for these rules:") }, rules)
     }

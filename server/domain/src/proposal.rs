@@ -216,6 +216,12 @@ pub struct Case {
     pub is_erased: bool,
 }
 
+impl State {
+    pub fn may_be_replaced(&self) -> bool {
+        self.superseded_by.is_none() && (self.status.is_waiting() || self.status.ended_without_running())
+    }
+}
+
 impl Case {
     pub fn id(&self) -> Uuid {
         self.proposal.id

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString, VariantArray};
 
-use crate::{envelope::Effect, policy::is_inside};
+use crate::{
+    envelope::Effect,
+    policy::{is_inside, may_route_into},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,11 +107,10 @@ impl Service {
         let resource = resource.to_lowercase();
         self.allowed.iter().filter_map(move |allowance| {
             let (entry, effect) = (allowance.name.to_lowercase(), allowance.effect?);
-            // Many frameworks route /roles.json to /roles.
-            let adds_a_format = self.system == System::Http
-                && effect != Effect::Read
-                && resource.strip_prefix(entry.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('.'));
-            (adds_a_format || self.covers(&entry, &resource)).then_some(effect)
+            let restricts_paths = self.system == System::Http && effect != Effect::Read;
+            let applies =
+                if restricts_paths { may_route_into(&resource, &entry) } else { self.covers(&entry, &resource) };
+            applies.then_some(effect)
         })
     }
 

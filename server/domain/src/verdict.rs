@@ -40,6 +40,11 @@ pub fn may_execute(case: &Case, payload_sha256: Digest, authority: &Authority, n
     check_approvals(case, authority, &ruling)
 }
 
+/// Whether the proposal can be handed over to `member`.
+pub fn may_take(case: &Case, authority: &Authority, ruling: &Ruling, member: uuid::Uuid) -> bool {
+    authority.grants.get(&member).is_some_and(|grant| may_approve(case, authority, ruling, grant).is_ok())
+}
+
 pub fn check_digest(case: &Case, payload_sha256: Digest) -> Result<(), Reason> {
     let intact = case.proposal.digest_for(payload_sha256) == case.proposal.digest;
     if intact { Ok(()) } else { Err(ReasonCode::PayloadMismatch.into()) }

@@ -237,7 +237,7 @@ fn advice(proposal: &ProposalView) -> String {
     let (code, words) =
         proposal.reason.as_ref().map_or((None, ""), |reason| (Some(reason.code), reason.message.as_str()));
     match (proposal.status, proposal.superseded_by) {
-        (_, Some(successor)) => {
+        (status, Some(successor)) if status.ended_without_running() => {
             format!("This version did not run. Proposal {successor} replaced it: follow that one, and do not resubmit.")
         }
         (Status::Pending, _) => format!(

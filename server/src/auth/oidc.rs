@@ -40,10 +40,7 @@ struct Pending {
 
 fn failed(step: &'static str) -> impl Fn(&dyn std::error::Error) -> Error {
     move |error| {
-        let cause = std::iter::successors(Some(error), |cause| cause.source())
-            .last()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        let cause = crate::error::root_cause(error);
         Error::Upstream(format!("Single sign-on failed while {step}: {}", countersign_domain::excerpt(&cause, 300)))
     }
 }

@@ -151,7 +151,9 @@ impl Gateway {
             Some((tenant, stamp)) if tenant == seat.tenant => self.tenant_at(tenant, stamp, None).await?,
             _ => self.tenant(seat.tenant).await?,
         };
-        let is_valid = tenant.seated(seat.member, seat.epoch).is_some();
+        // A seat can move into a newer session, when its holder signs in to another tenant.
+        let is_recent = seat.since + LIFETIME > Timestamp::from(SystemTime::now());
+        let is_valid = is_recent && tenant.seated(seat.member, seat.epoch).is_some();
         Ok(is_valid.then_some(Member { tenant, id: seat.member, signed_in_at: seat.since }))
     }
 }

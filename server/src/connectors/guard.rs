@@ -148,9 +148,7 @@ fn web_url(written: &str) -> Result<Url, String> {
 
 /// The root cause of an HTTP failure, without the URL, which may hold a token.
 pub fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    crate::error::root_cause(&error.without_url())
 }
 
 /// What a failed request means for an action: only a failure to connect proves that nothing arrived.
@@ -163,8 +161,10 @@ pub fn outcome_of(error: reqwest::Error) -> Outcome {
 }
 
 pub fn retry_after(response: &Response) -> Duration {
-    let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse().ok());
-    Duration::from_secs(seconds.unwrap_or(0_u64).min(24 * 3600))
+    let written =
+        response.headers().get("retry-after").and_then(|value| value.to_str().ok()).unwrap_or_default().trim();
+    let until_date = || httpdate::parse_http_date(written).ok()?.duration_since(std::time::SystemTime::now()).ok();
+    written.parse().ok().map(Duration::from_secs).or_else(until_date).unwrap_or_default().min(Duration::from_hours(24))
 }
 
 /// Reads a body of at most `most` bytes.

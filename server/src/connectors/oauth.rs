@@ -23,7 +23,7 @@ use crate::{signals::Route, to_json};
 /// A token is replaced this long before its end.
 const MARGIN: Duration = Duration::from_secs(60);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct OAuthSecret {
     pub client_secret: Option<String>,
     pub refresh_token: Option<String>,
@@ -40,16 +40,17 @@ pub struct Tokens {
 }
 
 impl Connectors {
+    /// Says too whether the token has been used before.
     pub(super) async fn access_token(
         &self,
         account: Account<'_>,
         oauth: &OAuth,
         stored: &SecretString,
-    ) -> Result<SecretString, Outcome> {
+    ) -> Result<(SecretString, bool), Outcome> {
         let slot = self.tokens.access.lock().entry((account.route.id, account.version)).or_default().clone();
         let mut slot = slot.lock().await;
         if let Some((token, _)) = slot.as_ref().filter(|(_, until)| Instant::now() < *until) {
-            return Ok(token.clone());
+            return Ok((token.clone(), true));
         }
         let newer = self
             .tokens
@@ -73,7 +74,7 @@ impl Connectors {
             self.tokens.renewed.lock().insert(account.route.id, (account.route, account.version, secret));
         }
         let lifetime = Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(600).min(86_400));
-        Ok(slot.insert((token.into(), Instant::now() + lifetime.saturating_sub(MARGIN))).0.clone())
+        Ok((slot.insert((token.into(), Instant::now() + lifetime.saturating_sub(MARGIN))).0.clone(), false))
     }
 
     async fn ask_for_token(&self, oauth: &OAuth, secret: &OAuthSecret) -> Result<Value, Outcome> {
@@ -106,9 +107,8 @@ impl Connectors {
         }
     }
 
-    /// Returns true if the account had a token.
-    pub(super) fn forget_token(&self, account: Account<'_>) -> bool {
-        self.tokens.access.lock().remove(&(account.route.id, account.version)).is_some()
+    pub(super) fn forget_token(&self, account: Account<'_>) {
+        self.tokens.access.lock().remove(&(account.route.id, account.version));
     }
 
     pub fn renewed_secrets(&self) -> Vec<(Route, i32, SecretString)> {

@@ -151,18 +151,18 @@ impl Connectors {
             .await?;
         }
         let Some(secret) = account.secret else { return Ok(relay) };
-        let (mechanisms, proof) = match &settings.oauth {
+        let (mechanisms, (proof, is_old_token)) = match &settings.oauth {
             Some(oauth) => (&[Mechanism::Xoauth2][..], self.access_token(account, oauth, secret).await?),
-            None => (&[Mechanism::Plain, Mechanism::Login][..], secret.clone()),
+            None => (&[Mechanism::Plain, Mechanism::Login][..], (secret.clone(), false)),
         };
         let credentials =
             Credentials::new(settings.username.as_ref().unwrap_or(address).clone(), proof.expose_secret().to_owned());
-        match self.step("Signing in failed", relay.auth(mechanisms, &credentials)).await {
-            Ok(_) => Ok(relay),
-            // The provider may have ended the token early. The next try gets a new one.
-            Err(outcome) if self.forget_token(account) => Err(Outcome::not_now(outcome.problem().unwrap_or_default())),
-            Err(outcome) => Err(outcome),
-        }
+        let Err(outcome) = self.step("Signing in failed", relay.auth(mechanisms, &credentials)).await else {
+            return Ok(relay);
+        };
+        self.forget_token(account);
+        // The provider may have ended an old token early. The next try gets a new one.
+        Err(if is_old_token { Outcome::not_now(outcome.problem().unwrap_or_default()) } else { outcome })
     }
 }
 

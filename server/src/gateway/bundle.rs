@@ -18,7 +18,7 @@ use crate::{
     Error, Result,
     auth::Auditor,
     compute,
-    store::{self, Gate},
+    store::{self, Db, Gate},
     tenant::Tenant,
     to_json,
 };
@@ -27,16 +27,14 @@ impl Gateway {
     /// One line of JSON.
     pub async fn bundle(&self, auditor: &Auditor, id: Uuid) -> Result<String> {
         let (tenant, keys) = (auditor.tenant.clone(), self.all_keys().await?);
-        let (chain, mut versions, mut policies) = (self.versions_of(&tenant, id).await?, Vec::new(), BTreeMap::new());
-        let mut work = self.work(tenant.tenant, Gate::Shared).await?;
-        work.record_on(
-            chain.iter().find(|case| case.id() == id).ok_or_else(Error::no_proposal)?,
-            auditor.actor,
-            "evidence.exported",
-        );
+        let (mut work, cases) = self.work_on(tenant.tenant, Gate::Shared, &[id]).await?;
+        work.record_on(cases.get(&id).ok_or_else(Error::no_proposal)?, auditor.actor, "evidence.exported");
         let made_at = work.now;
         work.commit().await?;
-        let mut db = self.store.db().await?;
+        // A status and its events must agree, even while the proposal moves.
+        let mut db = self.store.snapshot().await?;
+        let (chain, mut versions, mut policies) =
+            (versions_of(&mut db, &tenant, id).await?, Vec::new(), BTreeMap::new());
         for case in chain {
             let rows = store::events::of_proposal(&mut db, tenant.tenant, case.id()).await?;
             let events: Option<Vec<_>> = rows.iter().map(|row| row.authentic(tenant.tenant, &keys)).collect();
@@ -66,22 +64,22 @@ impl Gateway {
                 proposal: case.proposal,
             });
         }
+        drop(db);
         let bundle = Bundle { proposal: id, made_at, versions, policies };
         compute(usize::MAX, move || bundle.line(&bundle.sign(&tenant.keys.signing)) + "\n").await
     }
+}
 
-    /// The proposal with all its earlier and later versions, oldest first.
-    pub(super) async fn versions_of(&self, tenant: &Tenant, id: Uuid) -> Result<Vec<Case>> {
-        let (mut db, mut found, mut wanted) = (self.store.db().await?, BTreeMap::new(), vec![id]);
-        while let Some(next) = wanted.pop() {
-            let case =
-                store::cases::load(&mut db, tenant, &[next]).await?.remove(&next).ok_or_else(Error::no_proposal)?;
-            let linked = [case.proposal.predecessor, case.state.superseded_by];
-            found.insert(next, case);
-            wanted.extend(linked.into_iter().flatten().filter(|id| !found.contains_key(id)));
-        }
-        let mut versions: Vec<_> = found.into_values().collect();
-        versions.sort_by_key(|case| case.proposal.created_at);
-        Ok(versions)
+/// The proposal with all its earlier and later versions, oldest first.
+pub(super) async fn versions_of(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Vec<Case>> {
+    let (mut found, mut wanted) = (BTreeMap::new(), vec![id]);
+    while let Some(next) = wanted.pop() {
+        let case = store::cases::load(db, tenant, &[next]).await?.remove(&next).ok_or_else(Error::no_proposal)?;
+        let linked = [case.proposal.predecessor, case.state.superseded_by];
+        found.insert(next, case);
+        wanted.extend(linked.into_iter().flatten().filter(|id| !found.contains_key(id)));
     }
+    let mut versions: Vec<_> = found.into_values().collect();
+    versions.sort_by_key(|case| case.proposal.created_at);
+    Ok(versions)
 }

@@ -17,11 +17,16 @@ use uuid::Uuid;
 use super::{Gateway, Report, reserve::Reservation, work::Work};
 use crate::{
     Error, Result,
-    claimed::{Claimed, Grounds, Job, LEASE},
+    claimed::{Claimed, Grounds, Job},
     event::Actor,
     send_mark::Mark,
     signals::Route,
-    store::{self, Gate, attempts::Open, cases::Payloads, quotas::Quotas},
+    store::{
+        self, Gate,
+        attempts::{LEASE, Open},
+        cases::Payloads,
+        quotas::Quotas,
+    },
 };
 
 pub struct Appetite {
@@ -176,7 +181,7 @@ impl Work<'_> {
         } else {
             verdict?;
         }
-        let secret = self.tenant.secret(connection.id, &connection.settings.binding());
+        let secret = self.tenant.secret_of(connection);
         let secret = secret.map_err(|error| Reason::new(ReasonCode::ConnectionChanged, error.to_string()))?;
         if earlier.is_some_and(|attempt| recovery == Recovery::None || self.now >= attempt.started_at + RECOVERY_WINDOW)
         {

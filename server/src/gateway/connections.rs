@@ -20,7 +20,7 @@ impl Gateway {
     /// Goes as far as a send would without sending, and says which step failed.
     pub async fn test_connection(&self, admin: &Admin, name: &str) -> Result<String> {
         let connection = connection_named(&admin.tenant, name)?;
-        let secret = admin.tenant.secret(connection.id, &connection.settings.binding())?;
+        let secret = admin.tenant.secret_of(connection)?;
         self.connectors.test(admin.tenant.tenant, connection, secret.as_ref()).await.map_err(Error::Upstream)
     }
 }
@@ -48,9 +48,7 @@ impl Work<'_> {
     ) -> Result<Saved> {
         let tenant = self.tenant.clone();
         let (old, binding) = (tenant.connection_named(&name), settings.binding());
-        let kept = old
-            .and_then(|old| tenant.secret(old.id, &binding).ok().flatten())
-            .map(|kept| kept.expose_secret().to_owned());
+        let kept = tenant.secret_kept_for(&name, &settings).map(|kept| kept.expose_secret().to_owned());
         let voids_approvals =
             old.is_some_and(|old| !old.settings.has_reach_of(&settings) || (secret.is_some() && secret != kept));
         let secret = secret.or(kept);
@@ -59,6 +57,11 @@ impl Work<'_> {
                 "secret",
                 "This needs its password, key or token. A stored one is not carried over to another address.",
             ));
+        }
+        if secret.is_none() && old.is_some_and(|old| tenant.has_secret(old.id)) {
+            let fix = "The stored secret is not carried over to another address. Give it again. To go without one, \
+                remove this first, and add it anew.";
+            return Err(Error::invalid("secret", fix));
         }
         let (id, version) = old.map_or((Uuid::now_v7(), 1), |old| (old.id, old.version + i32::from(voids_approvals)));
         let connection =

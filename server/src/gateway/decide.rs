@@ -214,12 +214,7 @@ impl Work<'_> {
             }
             Act::HandOff { to, words } => {
                 may_decide().and(require(status == Status::Pending, || too_late(case)))?;
-                let may_take = |id| {
-                    tenant
-                        .grants
-                        .get(&id)
-                        .is_some_and(|colleague| verdict::may_approve(case, &tenant, &ruling, colleague).is_ok())
-                };
+                let may_take = |id| verdict::may_take(case, &tenant, &ruling, id);
                 require(to.is_none_or(may_take), || Error::invalid("to", "Choose a colleague who may approve this."))?;
                 case.state.assignee = to;
                 self.record_on(case, actor, "proposal.handed_over")

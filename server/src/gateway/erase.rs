@@ -55,7 +55,12 @@ impl Gateway {
         let (mut ids, mut erasure) = (BTreeSet::new(), Erasure::default());
         for id in self.mentioning(tenant, &mention, progress).await? {
             if !ids.contains(&id) {
-                ids.extend(self.versions_of(tenant, id).await?.iter().map(|case| case.id()));
+                ids.extend(
+                    super::bundle::versions_of(&mut *self.store.db().await?, tenant, id)
+                        .await?
+                        .iter()
+                        .map(|case| case.id()),
+                );
             }
         }
         self.erase(admin, &Vec::from_iter(ids), true, &mut erasure).await?;

@@ -151,6 +151,8 @@ impl Gateway {
     }
 
     pub async fn close(&self) {
+        // A command that tested a sender may have spent its refresh token. A failure has been logged.
+        let _ = self.keep_renewed_secrets().await;
         // Other nodes also look by themselves, so a signal that is lost only delays them.
         let _ = self.tell_other_nodes(self.signals.for_other_nodes.take()).await;
         self.store.close();

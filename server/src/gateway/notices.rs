@@ -114,7 +114,7 @@ impl Gateway {
         else {
             return Ok(());
         };
-        let (secret, mut all_sent) = (tenant.secret(connection.id, &connection.settings.binding())?, Ok(()));
+        let (secret, mut all_sent) = (tenant.secret_of(connection)?, Ok(()));
         for reviewer in tenant.reviewers() {
             let is_theirs = |part: &&Backlog| {
                 part.groups.is_empty() || part.groups.iter().any(|group| reviewer.groups.contains(group))

@@ -39,7 +39,7 @@ impl Gateway {
             .get(&connection)
             .filter(|found| !found.removed)
             .ok_or_else(|| Error::conflict("Its connection has been removed."))?;
-        let secret = tenant.secret(connection.id, &connection.settings.binding())?;
+        let secret = tenant.secret_of(connection)?;
         let deleted = match &intent {
             Intent::Restore(restore) => self.rows_deleted_by(tenant, connection.id, restore.deletion).await?,
             _ => Vec::new(),
@@ -94,7 +94,7 @@ impl Gateway {
         else {
             return Err(Error::Internal);
         };
-        let secret = tenant.secret(connection.id, &connection.settings.binding())?;
+        let secret = tenant.secret_of(connection)?;
         Ok(Some(self.connectors.read(Reach::of(connection, secret.as_ref())?, &operation.change).await))
     }
 }

@@ -1,4 +1,4 @@
-use countersign_domain::policy::Policy;
+use countersign_domain::{policy::Policy, verdict};
 use uuid::Uuid;
 
 use super::{Gateway, PolicyVersion};
@@ -49,10 +49,12 @@ impl Gateway {
             let Some(&last) = ids.last() else { return Ok(()) };
             let (mut work, mut cases) = self.work_on(tenant, Gate::Shared, &ids).await?;
             work.add_arguments(&mut cases).await?;
-            for case in cases.into_values() {
-                let wanted =
-                    countersign_domain::verdict::wanted(&case, &work.tenant, &work.tenant.ruling_for(&case, work.now));
-                if wanted != case.state.wanted {
+            for mut case in cases.into_values() {
+                let (authority, ruling) = (&work.tenant, work.tenant.ruling_for(&case, work.now));
+                let is_stranded =
+                    case.state.assignee.is_some_and(|id| !verdict::may_take(&case, authority, &ruling, id));
+                if is_stranded || verdict::wanted(&case, authority, &ruling) != case.state.wanted {
+                    case.state.assignee.take_if(|_| is_stranded);
                     work.save(&case);
                 }
             }

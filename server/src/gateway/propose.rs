@@ -18,7 +18,15 @@ use super::{
     Gateway, ProposalView,
     intake::{Admitted, Author, Submission},
 };
-use crate::{Error, Result, auth::Agent, compute, store};
+use crate::{
+    Error, Result,
+    auth::Agent,
+    compute,
+    store::{
+        self,
+        proposals::{Idempotency, Twin},
+    },
+};
 
 const LONGEST_KEY: usize = 255;
 
@@ -57,8 +65,19 @@ impl Gateway {
         if key.is_some_and(|key| key.len() > LONGEST_KEY) {
             return Err(Error::invalid("idempotency_key", format!("Keep the key to {LONGEST_KEY} bytes.")));
         }
-        let idempotency = key.map(|key| Digest::of_fields([agent.id.as_bytes().as_slice(), key.as_bytes()]));
-        let draft = match self.prepare(agent, request, size, idempotency).await? {
+        let key = key.map(|key| Digest::of_fields([agent.id.as_bytes().as_slice(), key.as_bytes()]));
+        let with_hashes =
+            move || (key.map(|key| Idempotency { key, request: Digest::of(request.to_string()) }), request);
+        let (idempotency, request) = compute(key.map_or(0, |_| size), with_hashes).await?;
+        let prepared = match (self.prepare(agent, request, size, idempotency).await, idempotency) {
+            // A repeat must find its proposal even when its upload or its sender has gone since.
+            (Err(refusal @ Error::Invalid(_)), Some(request)) => {
+                let first = self.first_under(agent, request).await?.filter(|first| first.came_from(request));
+                Prepared::Repeat(first.ok_or(refusal)?.id)
+            }
+            (prepared, _) => prepared?,
+        };
+        let draft = match prepared {
             Prepared::Draft(draft) => *draft,
             Prepared::Repeat(id) => return Ok(Accepted { proposal: self.proposal(agent, id).await?, is_new: false }),
         };
@@ -82,12 +101,18 @@ impl Gateway {
         .await?
     }
 
+    /// The proposal that has this request's key.
+    async fn first_under(&self, agent: &Agent, request: Idempotency) -> Result<Option<Twin>> {
+        let (mut db, tenant) = (self.store.db().await?, agent.tenant.tenant);
+        Ok(store::proposals::twins(&mut db, tenant, &[], &[request.key], Timestamp::UNIX_EPOCH).await?.pop())
+    }
+
     async fn prepare(
         &self,
         agent: &Agent,
         request: Value,
         size: usize,
-        idempotency: Option<Digest>,
+        idempotency: Option<Idempotency>,
     ) -> Result<Prepared> {
         agent.require(Scope::Propose)?;
         // Markup costs far more to read than its size suggests.
@@ -111,18 +136,10 @@ impl Gateway {
             }
             Asked::Operation { connection, intent } => {
                 // Once the first request has run, the target no longer fits it. A repeat must still find its proposal.
-                if let Some(key) = idempotency {
-                    let twins = store::proposals::twins(
-                        &mut *self.store.db().await?,
-                        tenant.tenant,
-                        &[],
-                        &[key],
-                        Timestamp::UNIX_EPOCH,
-                    )
-                    .await?;
-                    if let Some(twin) = twins.first() {
-                        return twin.repeated_by(intent.fingerprint(connection, &terms)).map(Prepared::Repeat);
-                    }
+                if let Some(request) = idempotency
+                    && let Some(first) = self.first_under(agent, request).await?
+                {
+                    return first.repeated_by(request, intent.fingerprint(connection, &terms)).map(Prepared::Repeat);
                 }
                 self.count_read(agent)?;
                 self.draft_operation(&tenant, connection, intent, terms).await

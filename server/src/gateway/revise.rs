@@ -1,10 +1,11 @@
 //! A reviewer's new version of a proposal: an edit, or the same action proposed again.
 
 use countersign_domain::{
+    connection::Connection,
     draft::{Action, Draft},
     email::{Email, Source},
     operation::{Intent, records::Restore},
-    proposal::{Case, Target},
+    proposal::{Case, Kind, Target},
     request::{Asked, Proposer, Reading, Terms},
     status::ReasonCode,
     verdict,
@@ -61,11 +62,13 @@ impl Gateway {
         let agent = old.proposal.agent;
         let (draft, is_edit) = match action {
             Action::Email(email) => {
-                compute(usize::MAX, move || redraft(&email, stored.notes.source, revision.edit, terms, &tenant, agent))
+                compute(usize::MAX, move || redraft(email, stored.notes.source, revision.edit, terms, &tenant, agent))
                     .await??
             }
             Action::Operation(operation) => {
-                (self.draft_operation(&tenant, old.proposal.connection, operation.change.intent(), terms).await?, false)
+                let service = tenant.connections.get(&old.proposal.connection).and_then(Connection::service);
+                let intent = operation.change.intent().again(service)?;
+                (self.draft_operation(&tenant, old.proposal.connection, intent, terms).await?, false)
             }
         };
         let is_same_connection =
@@ -80,6 +83,9 @@ impl Gateway {
     pub async fn propose_restore(&self, member: &Member, deletion: Uuid) -> Result<Uuid> {
         let old = self.stored(member, deletion).await?.case;
         may_decide(member, &old)?;
+        if !member.tenant.may_propose(old.proposal.agent, Kind::RecordsRestore) {
+            return Err(Error::conflict("Its agent may not propose records.restore. An admin can grant that."));
+        }
         let draft = self
             .draft_operation(
                 &member.tenant,
@@ -109,17 +115,19 @@ fn may_decide(member: &Member, case: &Case) -> Result<()> {
 
 /// Says too whether the mail has changed.
 fn redraft(
-    email: &Email,
+    mut email: Email,
     source: Source,
     edit: Option<MailEdit>,
     terms: Terms,
     tenant: &Tenant,
     agent: Uuid,
 ) -> Result<(Draft, bool)> {
+    email.archive =
+        tenant.sender_with(&email.from.address).and_then(|sender| sender.archive_beside(email.recipients()));
     let (edited, source) =
-        edit.map_or_else(|| Ok((email.clone(), source)), |edit| apply_edit(email, edit, tenant, agent))?;
+        edit.map_or_else(|| Ok((email.clone(), source)), |edit| apply_edit(&email, edit, tenant, agent))?;
     let draft = Draft::of_email(Uuid::now_v7(), &edited, source, terms, tenant);
-    Ok((draft.ok_or_else(|| Error::conflict("Its sender has been removed."))?, edited != *email))
+    Ok((draft.ok_or_else(|| Error::conflict("Its sender has been removed."))?, edited != email))
 }
 
 /// Reads the form by the same rules as an agent's request.

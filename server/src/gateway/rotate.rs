@@ -17,26 +17,32 @@ const BATCH: i64 = 1000;
 impl Gateway {
     /// Makes the next generation's file, and returns its number. Every node needs that file before `rotate_keys`.
     pub async fn prepare_keys(&self) -> Result<i32> {
-        let next = store::installation::key_generations(&mut *self.store.db().await?)
-            .await?
-            .last()
-            .map_or(1, |(latest, _)| latest + 1);
+        let next = self.latest_generation().await? + 1;
         self.keyring.create(next).map_err(|error| Error::conflict(error.to_string()))?;
         Ok(next)
     }
 
     /// Afterwards the old keys open no secret, and vouch for no approval and no new event.
     pub async fn rotate_keys(&self) -> Result<i32> {
-        let generation = self.prepare_keys().await?;
-        let fingerprint = self.keyring.create(generation).map_err(Error::internal)?.fingerprint;
-        store::installation::add_key_generation(&mut *self.store.db().await?, generation, fingerprint).await?;
-        let tenants = store::tenants::all(&mut *self.store.db().await?).await?;
+        // A rotation that was interrupted is finished, since the other nodes have only its file.
+        if store::tenants::on_older_keys(&mut *self.store.db().await?).await?.is_empty() {
+            let next = self.prepare_keys().await?;
+            let fingerprint = self.keyring.create(next).map_err(Error::internal)?.fingerprint;
+            store::installation::add_key_generation(&mut *self.store.db().await?, next, fingerprint).await?;
+        }
+        let (generation, tenants) =
+            (self.latest_generation().await?, store::tenants::on_older_keys(&mut *self.store.db().await?).await?);
         for tenant in tenants {
             // Sealing first keeps the gate closed only briefly. A chain that has been tampered with stays as it is.
             let _ = self.seal(tenant).await;
             self.rotate_tenant(tenant, generation).await?;
         }
         Ok(generation)
+    }
+
+    async fn latest_generation(&self) -> Result<i32> {
+        let generations = store::installation::key_generations(&mut *self.store.db().await?).await?;
+        Ok(generations.last().map_or(0, |(latest, _)| *latest))
     }
 
     async fn rotate_tenant(&self, id: Uuid, generation: i32) -> Result<()> {

@@ -105,19 +105,23 @@ impl Gateway {
         self.connectors.check_relay(&sender.relay).await?;
         let expose = |secret: SecretString| secret.expose_secret().to_owned();
         let (secret, refresh_token) = (secret.map(expose), refresh_token.map(expose));
-        let secret = match &sender.relay.oauth {
-            Some(_) if secret.is_some() || refresh_token.is_some() => {
-                Some(to_json(&OAuthSecret { client_secret: secret, refresh_token }))
-            }
-            _ => secret,
-        };
         let needs_secret =
             sender.relay.format == Format::Resend || sender.relay.oauth.is_some() || sender.relay.username.is_some();
+        let (name, uses_oauth, settings) =
+            (sender.mailbox.address.clone(), sender.relay.oauth.is_some(), Settings::Sender(sender));
         let mut work = self.change(admin).await?;
-        let is_voiding = work
-            .save_connection(admin, sender.mailbox.address.clone(), Settings::Sender(sender), secret, needs_secret)
-            .await?
-            .voids_approvals;
+        let secret = if uses_oauth && (secret.is_some() || refresh_token.is_some()) {
+            let kept = work.tenant.secret_kept_for(&name, &settings);
+            let kept: OAuthSecret =
+                kept.and_then(|kept| serde_json::from_str(kept.expose_secret()).ok()).unwrap_or_default();
+            Some(to_json(&OAuthSecret {
+                client_secret: secret.or(kept.client_secret),
+                refresh_token: refresh_token.or(kept.refresh_token),
+            }))
+        } else {
+            secret
+        };
+        let is_voiding = work.save_connection(admin, name, settings, secret, needs_secret).await?.voids_approvals;
         work.commit().await.map(|_| is_voiding)
     }
 

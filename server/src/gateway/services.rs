@@ -114,9 +114,7 @@ impl Gateway {
         secret: Option<SecretString>,
     ) -> Result<Saved> {
         let (name, (mut service, password)) = (plain_name("name", &typed.name)?, typed.read(admin.actor)?);
-        let old = admin.tenant.connection_named(&name);
-        let stored =
-            old.and_then(|old| admin.tenant.secret(old.id, &Settings::Service(service.clone()).binding()).ok()?);
+        let stored = admin.tenant.secret_kept_for(&name, &Settings::Service(service.clone()));
         let secret = secret.or(password.map(SecretString::from)).or(stored);
         self.examine(&mut service, secret.as_ref()).await?;
 

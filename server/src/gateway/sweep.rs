@@ -15,9 +15,8 @@ use uuid::Uuid;
 use super::Gateway;
 use crate::{
     Result,
-    claimed::LEASE,
     event::Actor,
-    store::{self, Gate},
+    store::{self, Gate, attempts::LEASE},
 };
 
 const BATCH: usize = 500;

@@ -14,10 +14,7 @@ use super::Gateway;
 use crate::{
     Error, Result,
     auth::Agent,
-    store::{
-        self,
-        chunks::{CHUNK, Chunk},
-    },
+    store::{self, chunks::CHUNK},
 };
 
 const MOST_HELD: i64 = 5 << 30;
@@ -59,12 +56,9 @@ impl Gateway {
                 return Err(too_large());
             }
             if waiting.len() >= CHUNK || (piece.is_none() && !waiting.is_empty()) {
-                store::chunks::insert(
-                    &mut *self.store.db().await?,
-                    tenant,
-                    &[Chunk { owner: id, position, bytes: &waiting }],
-                )
-                .await?;
+                if !store::uploads::append(&mut *self.store.db().await?, tenant, id, position, &waiting).await? {
+                    return self.give_up_upload(tenant, id).await;
+                }
                 hasher.update(&waiting);
                 (size, position) = (size + waiting.len(), position + 1);
                 waiting.clear();
@@ -76,8 +70,16 @@ impl Gateway {
         if size == 0 {
             return Err(Error::invalid("body", "Send the file's bytes as the request body."));
         }
-        store::uploads::complete(&mut *self.store.db().await?, tenant, id, size as i64).await?;
+        if !store::uploads::complete(&mut *self.store.db().await?, tenant, id, size as i64).await? {
+            return self.give_up_upload(tenant, id).await;
+        }
         Ok(Upload { id, size, sha256: hex::encode(hasher.finalize()), expires_at })
+    }
+
+    /// Whoever deleted the upload may have missed its latest piece.
+    async fn give_up_upload(&self, tenant: Uuid, id: Uuid) -> Result<Upload> {
+        store::erasure::delete_upload(&mut *self.store.db().await?, tenant, id).await?;
+        Err(Error::conflict("The upload was erased while it arrived, or took over an hour. Send it again."))
     }
 
     pub(super) async fn load_uploads(&self, agent: &Agent, ids: &[Uuid]) -> Result<HashMap<Uuid, Vec<u8>>> {

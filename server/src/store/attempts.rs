@@ -1,6 +1,9 @@
 //! Attempts. A proposal has at most one that is not proven undone, and statements here call that one "open".
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use countersign_domain::Timestamp;
 use sqlx::{query, query_as, query_scalar};
@@ -9,6 +12,9 @@ use uuid::Uuid;
 
 use super::{Db, column};
 use crate::{Result, signals::Route};
+
+/// Another node gives an attempt up for lost once its lease is this old.
+pub const LEASE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

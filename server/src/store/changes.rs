@@ -10,10 +10,13 @@ use countersign_domain::{
 use sqlx::query;
 use uuid::Uuid;
 
-use super::{Db, attempts::Ending, column, joined};
+use super::{
+    Db,
+    attempts::{Ending, LEASE},
+    column, joined,
+};
 use crate::{
     Result,
-    claimed::LEASE,
     event::{Entry, Event},
     tenant::Tenant,
     to_json,

@@ -1,4 +1,4 @@
-//! All of Countersign's own SQL. Each function takes a batch, so that many requests cost one statement.
+//! All of Countersign's own SQL. What a busy path calls takes a batch, so that many requests cost one statement.
 
 pub mod agents;
 pub mod approvals;
@@ -33,7 +33,7 @@ pub mod webhooks;
 
 use std::{fmt::Display, str::FromStr, sync::Arc};
 
-pub use pool::{Committed, Transaction, commit, distrust_connections};
+pub use pool::{Committed, Transaction, commit};
 use pool::{Connection, Connector, Pool};
 use serde::de::DeserializeOwned;
 use sqlx::{
@@ -96,6 +96,11 @@ impl Store {
     /// Begins a transaction that is the only one, on any node, to hold `lock`.
     pub async fn begin_alone(&self, lock: Uuid) -> Result<Transaction> {
         self.pool.begin(format!("select pg_advisory_xact_lock({})", lock_key(lock))).await
+    }
+
+    /// Begins a transaction whose statements all see one moment.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        self.pool.begin("set transaction isolation level repeatable read, read only".to_owned()).await
     }
 
     /// On a connection of its own.

@@ -13,7 +13,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, postgres::PgConnectOp
 use tokio::{runtime::Handle, time::timeout};
 
 use super::{Db, installation};
-use crate::{Error, Result, send_mark::SendMark};
+use crate::{Error, Result, error::is_passing, send_mark::SendMark};
 
 const CONNECTIONS: usize = 12;
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
@@ -36,9 +36,16 @@ const LOCK_PROPOSALS: &str = "prepare lock_proposals (uuid, uuid[]) as
 
 static LAST_FAILURE: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// An error does not say which connection it came from, so each is tested before its next use.
-pub fn distrust_connections() {
-    *LAST_FAILURE.lock() = Some(Instant::now());
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        // An error does not say which connection it came from, so each is tested before its next use.
+        *LAST_FAILURE.lock() = Some(Instant::now());
+        if !is_passing(&error) {
+            return Self::internal(error);
+        }
+        tracing::warn!(%error, "the database is unavailable");
+        Self::Unavailable
+    }
 }
 
 pub struct Connector {

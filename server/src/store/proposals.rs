@@ -17,7 +17,14 @@ pub struct NewProposal {
     pub notes: Notes,
     pub terms: BTreeSet<Term>,
     pub fingerprint: Digest,
-    pub idempotency: Option<Digest>,
+    pub idempotency: Option<Idempotency>,
+}
+
+/// The hashes of a request's key, and of the request as it arrived.
+#[derive(Clone, Copy)]
+pub struct Idempotency {
+    pub key: Digest,
+    pub request: Digest,
 }
 
 /// An earlier proposal that a new one may repeat.
@@ -25,21 +32,26 @@ pub struct Twin {
     pub id: Uuid,
     pub agent: Uuid,
     pub likeness: Option<Term>,
-    pub idempotency: Option<Digest>,
+    pub idempotency: Option<Idempotency>,
     pub fingerprint: Digest,
     pub status: Status,
 }
 
 impl Twin {
+    /// True for the very same request, which a changed sender could give another fingerprint.
+    pub fn came_from(&self, request: Idempotency) -> bool {
+        self.idempotency.is_some_and(|own| own.request == request.request)
+    }
+
     /// For a request that came with this proposal's idempotency key.
-    pub fn repeated_by(&self, fingerprint: Digest) -> Result<Uuid> {
+    pub fn repeated_by(&self, request: Idempotency, fingerprint: Digest) -> Result<Uuid> {
         let reused = || {
             Error::invalid(
                 "idempotency_key",
                 format!("This key was used for another request, proposal {}. Use a new key.", self.id),
             )
         };
-        if self.fingerprint == fingerprint { Ok(self.id) } else { Err(reused()) }
+        if self.fingerprint == fingerprint || self.came_from(request) { Ok(self.id) } else { Err(reused()) }
     }
 }
 
@@ -52,11 +64,12 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
         "with stored as (
              insert into proposals
              select $1, id, kind, agent, connection, version, digest, payload, target, created, expires, origin,
-                 predecessor, string_to_array(editors, ',')::uuid[], fingerprint, idempotency
+                 predecessor, string_to_array(editors, ',')::uuid[], fingerprint, idempotency, request
              from unnest($2::uuid[], $3::text[], $4::uuid[], $5::uuid[], $6::int[], $7::bytea[], $8::bytea[], $9::bytea[],
-                 $10::timestamptz[], $11::timestamptz[], $12::text[], $13::uuid[], $14::text[], $15::bytea[], $16::bytea[])
+                 $10::timestamptz[], $11::timestamptz[], $12::text[], $13::uuid[], $14::text[], $15::bytea[], $16::bytea[],
+                 $28::bytea[])
              as new (id, kind, agent, connection, version, digest, payload, target, created, expires, origin,
-                 predecessor, editors, fingerprint, idempotency)),
+                 predecessor, editors, fingerprint, idempotency, request)),
          indexed as (insert into search_terms select unnest($26::bigint[]), unnest($27::uuid[]))
          insert into contents
          select $1, * from unnest($2::uuid[], $17::bytea[], $18::text[], $19::text[], $20::text[], $21::text[], $22::text[],
@@ -76,7 +89,7 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
         column(&proposals, |p| p.predecessor) as _,
         &column(&proposals, |p| joined(&p.editors)),
         column(new, |new| new.fingerprint.0) as _,
-        column(new, |new| new.idempotency.map(|hash| hash.0)) as _,
+        column(new, |new| new.idempotency.map(|hashes| hashes.key.0)) as _,
         column(new, |new| &new.envelope[..]) as _,
         column(&proposals, |p| p.target.as_ref().map(|target| &*target.id)) as _,
         column(&proposals, |p| p.target.as_ref().map(|target| &*target.revision)) as _,
@@ -88,6 +101,7 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
         &column(new, |new| to_json(&new.notes)),
         &column(&terms, |(term, _)| *term),
         &column(&terms, |(_, proposal)| *proposal),
+        column(new, |new| new.idempotency.map(|hashes| hashes.request.0)) as _,
     )
     .execute(db)
     .await?;
@@ -98,7 +112,7 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
 /// rejected after `since`.
 pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], since: Timestamp) -> Result<Vec<Twin>> {
     let rows = query!(
-        r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.fingerprint, s.status
+        r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.request_hash, p.fingerprint, s.status
            from (select term, proposal_id as id from search_terms where term = any($2)
                  union all select null, id from proposals where idempotency_hash = any($3)) found
            join lateral (select * from states where tenant_id = $1 and id = found.id offset 0) s on true
@@ -117,7 +131,10 @@ pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], s
             id: row.id,
             agent: row.agent_id,
             likeness: row.term.map(Term),
-            idempotency: row.idempotency_hash.map(Digest::from),
+            idempotency: row
+                .idempotency_hash
+                .zip(row.request_hash)
+                .map(|(key, request)| Idempotency { key: key.into(), request: request.into() }),
             fingerprint: row.fingerprint.into(),
             status: parse(&row.status)?,
         })

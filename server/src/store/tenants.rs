@@ -53,6 +53,12 @@ pub async fn all(db: &mut Db) -> Result<Vec<Uuid>> {
     Ok(query_scalar!("select id from tenants order by id").fetch_all(db).await?)
 }
 
+pub async fn on_older_keys(db: &mut Db) -> Result<Vec<Uuid>> {
+    let ids =
+        query_scalar!("select id from tenants where key_generation < (select max(generation) from key_fingerprints)");
+    Ok(ids.fetch_all(db).await?)
+}
+
 pub async fn names(db: &mut Db) -> Result<Vec<String>> {
     Ok(query_scalar!("select slug from tenants order by slug").fetch_all(db).await?)
 }

@@ -27,11 +27,23 @@ pub async fn begin(
     Ok(expiry.fetch_optional(db).await?)
 }
 
-pub async fn complete(db: &mut Db, tenant: Uuid, id: Uuid, size: i64) -> Result<()> {
-    query!("update uploads set size = $3, is_complete = true where tenant_id = $1 and id = $2", tenant, id, size)
-        .execute(db)
-        .await?;
-    Ok(())
+/// Returns false if the upload has been deleted meanwhile.
+pub async fn append(db: &mut Db, tenant: Uuid, id: Uuid, position: i32, bytes: &[u8]) -> Result<bool> {
+    let done = query!(
+        "insert into chunks select tenant_id, id, $3, $4 from uploads where tenant_id = $1 and id = $2",
+        tenant,
+        id,
+        position,
+        bytes
+    );
+    Ok(done.execute(db).await?.rows_affected() == 1)
+}
+
+/// Returns false if the upload has been deleted meanwhile.
+pub async fn complete(db: &mut Db, tenant: Uuid, id: Uuid, size: i64) -> Result<bool> {
+    let done =
+        query!("update uploads set size = $3, is_complete = true where tenant_id = $1 and id = $2", tenant, id, size);
+    Ok(done.execute(db).await?.rows_affected() == 1)
 }
 
 /// Those of `ids` that the agent may use, with their sizes.

@@ -78,7 +78,7 @@ fn conditions(form: &Form) -> AnyView {
             <summary>"Effects, money, rows and expressions"</summary>
             <div class="row">
                 {form.select("effect", "With the effect", any_of("Any", Effect::VARIANTS))}
-                {form.input("resource", "Touching", "Tables, tools or paths.")}
+                {form.input("resource", "Touching", "Tables, tools or paths, with commas between.")}
                 {form.input("min_rows", "At least this many rows", "")}{form.input("max_rows", "At most this many rows", "")}
             </div>
             <div class="row">

@@ -39,7 +39,7 @@ pub trait Signed: Serialize + for<'de> Deserialize<'de> {
     }
 
     fn sign(&self, key: &SigningKey) -> Vec<u8> {
-        key.sign(&message::<Self>(&self.json())).to_vec()
+        key.sign(&message::<Self>(&self.json())).to_bytes().to_vec()
     }
 
     fn line(&self, signature: &[u8]) -> String {

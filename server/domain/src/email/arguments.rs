@@ -35,10 +35,7 @@ impl Arguments {
             each_once([to, object.take("cc"), object.take("bcc")].map(|list| read_mailboxes(list, faults)));
         // No header carries a Bcc recipient, so a name would go nowhere.
         bcc.iter_mut().for_each(|mailbox| mailbox.name.clear());
-        let is_new = |archive: &String| {
-            !to.iter().chain(&cc).chain(&bcc).any(|named| named.address.eq_ignore_ascii_case(archive))
-        };
-        let archive = sender.and_then(|sender| sender.archive.clone()).filter(is_new);
+        let archive = sender.and_then(|sender| sender.archive_beside(to.iter().chain(&cc).chain(&bcc)));
         let mut reply_to = read_mailboxes(object.take("reply_to"), faults);
         reply_to.extend(defaults.and_then(|sender| sender.reply_to.clone()).filter(|_| reply_to.is_empty()));
         let subject = object.require("subject", "Give a subject line.", faults);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     envelope::Effect,
     input::{Faults, Object},
-    policy::is_inside,
+    policy::may_route_into,
     service::Service,
 };
 
@@ -80,7 +80,7 @@ impl Call {
         let overrides_method = percent_decode_str(&lower).decode_utf8_lossy().contains("_method")
             || self.body.as_ref().is_some_and(|body| body.get("_method").is_some());
         // The most specific entry decides, so that a read of /v1 does not cover a GET under /v1/payouts=spend.
-        let is_below = |entry: &str| is_inside(&resource.to_lowercase(), &entry.to_lowercase());
+        let is_below = |entry: &str| may_route_into(&resource.to_lowercase(), &entry.to_lowercase());
         let deepest = service
             .allowed
             .iter()

@@ -102,6 +102,14 @@ impl Intent {
         Some((connection.id, intent?))
     }
 
+    /// The same intent, for a connection whose tools may have been pinned anew since it was read.
+    pub fn again(self, service: Option<&Service>) -> Result<Self, Faults> {
+        let (Self::Tool(call), mut faults) = (&self, Faults::default()) else { return Ok(self) };
+        let Some(definition) = service.and_then(|service| service.pinned(&call.tool)) else { return Ok(self) };
+        let call = call.clone().fitted_to(definition, &mut faults);
+        faults.or(Self::Tool(call))
+    }
+
     /// Equal for two requests that ask for the same thing, whatever the target holds.
     pub fn fingerprint(&self, connection: Uuid, terms: &Terms) -> Digest {
         Digest::of(json!([connection, self, terms]).to_string())
@@ -178,10 +186,7 @@ impl Change {
     pub fn effect_in_words(&self) -> String {
         match self {
             Self::Update(..) => "update 1 row".to_owned(),
-            Self::Delete(_, groups) => format!(
-                "delete {}",
-                counted(groups.iter().filter(|group| !group.is_kept).map(|group| group.rows.len()).sum(), "row")
-            ),
+            Self::Delete(_, groups) => format!("delete {}", counted(records::count_lost(groups), "row")),
             Self::Restore(..) => format!("put back {}", counted(self.rows().unwrap_or(0), "row")),
             Self::Access(asked, _) => format!("change the access of {}", asked.principal),
             Self::Commit(asked, base) => match &asked.version {

@@ -106,6 +106,11 @@ pub fn count(groups: &[Rows]) -> usize {
     groups.iter().map(|group| group.rows.len()).sum()
 }
 
+/// Leaves out the rows that a deletion changes and keeps.
+pub fn count_lost(groups: &[Rows]) -> usize {
+    groups.iter().filter(|group| !group.is_kept).map(|group| group.rows.len()).sum()
+}
+
 pub fn pick(row: &Row, positions: &[usize]) -> Row {
     positions.iter().map(|&position| row.get(position).cloned().flatten()).collect()
 }

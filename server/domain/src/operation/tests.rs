@@ -80,6 +80,7 @@ fn a_request_has_the_effects_of_its_method_and_of_its_path_however_that_is_spell
         ("GET", "/users", &[Read][..]),
         ("GET", "/users?_method=DELETE", &[Send, Delete]),
         ("GET", "/ROLES/admin/add", &[Send, Access]),
+        ("GET", "/roles.json", &[Send, Access]),
         ("POST", "/users", &[Send]),
         ("DELETE", "/users/1", &[Send, Delete]),
         ("POST", "/R%6fles/admin", &[Send, Access]),
@@ -113,6 +114,21 @@ fn a_tool_call_is_checked_against_its_schema_and_gains_its_defaults() {
     assert_eq!(json!(call("close", json!({"id": 7})).unwrap())["arguments"], json!({"id": 7, "notify": true}));
     assert_eq!(call("close", json!({"id": "seven"})).unwrap_err().0[0].field, "arguments.arguments.id");
     assert_eq!(call("erase", json!({})).unwrap_err().0[0].field, "arguments.tool");
+}
+
+#[test]
+fn a_tool_call_that_is_proposed_again_meets_the_schema_as_it_is_now() {
+    let mut server = service(System::Mcp, &["close=edit"]);
+    let call = intent("mcp.call", &server, json!({"tool": "close", "arguments": {"id": 7}})).unwrap();
+    let mut again = |schema| {
+        server.allowed[0].pinned = Some(json!({"inputSchema": schema}));
+        call.clone().again(Some(&server))
+    };
+    assert_eq!(
+        json!(again(json!({"properties": {"force": {"default": false}}})).unwrap())["arguments"]["force"],
+        false
+    );
+    assert!(again(json!({"required": ["reason"]})).unwrap_err().to_string().contains("reason"));
 }
 
 #[test]

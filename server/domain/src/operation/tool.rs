@@ -34,13 +34,11 @@ impl Call {
         faults: &mut Faults,
     ) -> Option<Self> {
         let tool = object.require("tool", "Name the tool.", faults).and_then(|field| field.line(200, faults));
-        let (mut arguments, tool) = (
+        let (arguments, tool) = (
             object.take_exact("arguments").filter(|field| field.value != "").map_or(json!({}), |field| field.json()),
             tool?,
         );
-        let Some(schema) =
-            service.pinned(&tool).filter(|_| is_granted(&tool)).map(|definition| &definition["inputSchema"])
-        else {
+        let Some(definition) = service.pinned(&tool).filter(|_| is_granted(&tool)) else {
             let offered: Vec<_> = service
                 .allowed
                 .iter()
@@ -50,6 +48,12 @@ impl Call {
             faults.add("arguments.tool", format!("Name a tool that this agent is offered: {}.", offered.join(", ")));
             return None;
         };
+        Some(Self { tool, arguments }.fitted_to(definition, faults))
+    }
+
+    /// Fills in the defaults of the tool's schema, and checks the arguments against it.
+    pub(super) fn fitted_to(self, definition: &Value, faults: &mut Faults) -> Self {
+        let (Self { tool, mut arguments }, schema) = (self, &definition["inputSchema"]);
         fill_defaults(&mut arguments, schema, schema);
         match jsonschema::validator_for(schema) {
             _ if !arguments.is_object() => faults.add("arguments.arguments", "Give this as a JSON object."),
@@ -66,7 +70,7 @@ impl Call {
                 }
             }
         }
-        Some(Self { tool, arguments })
+        Self { tool, arguments }
     }
 }
 

@@ -35,6 +35,16 @@ impl cel::Interrupt for Budget {
 }
 
 impl Expression {
+    /// The names that follow `arguments.`, but for those of functions.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.source.split(VARIABLE).skip(1).filter_map(|after| {
+            let after = after.strip_prefix('.')?;
+            let (name, rest) =
+                after.split_at(after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len()));
+            (!rest.starts_with('(')).then_some(name)
+        })
+    }
+
     /// `None` when it fails, or gives anything but true or false.
     pub fn evaluate(&self, arguments: &cel::Value) -> Option<bool> {
         static STANDARD: LazyLock<Arc<cel::Env>> = LazyLock::new(|| Arc::new(cel::Env::stdlib()));

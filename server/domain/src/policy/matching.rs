@@ -8,7 +8,7 @@ use crate::{
     authority::Authority,
     email::domain_of,
     envelope::Effect,
-    proposal::{Case, Origin},
+    proposal::{Case, Kind, Origin},
 };
 
 /// A proposal, with what each rule would otherwise work out again.
@@ -63,8 +63,10 @@ impl Rule {
             && names(&self.agent, subject.agent)
             && names(&self.connection, subject.connection)
             && self.resource.as_ref().is_none_or(|listed| {
+                let restricts_paths = !allows && subject.case.proposal.kind == Kind::HttpRequest;
+                let reaches = if restricts_paths { may_route_into } else { is_inside };
                 self.covers(&envelope.resources, |resource| {
-                    listed.0.iter().any(|scope| is_inside(&resource.to_lowercase(), &scope.0))
+                    listed.0.iter().any(|scope| reaches(&resource.to_lowercase(), &scope.0))
                 })
             })
             && is_within(
@@ -128,4 +130,9 @@ fn is_within<T: Ord + Copy>(value: Option<T>, least: Option<T>, most: Option<T>)
 pub fn is_inside(name: &str, scope: &str) -> bool {
     name.strip_prefix(scope.trim_end_matches('/'))
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || scope == "/")
+}
+
+/// True when a web framework may route `path` to `scope` or below it. Many take /roles.json for /roles.
+pub fn may_route_into(path: &str, scope: &str) -> bool {
+    is_inside(path, scope) || path.strip_prefix(scope.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('.'))
 }

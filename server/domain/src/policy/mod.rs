@@ -13,14 +13,15 @@ mod values;
 use std::{collections::HashSet, num::NonZeroU32, time::Duration};
 
 pub use expression::Expression;
-pub use matching::is_inside;
+pub use matching::{is_inside, may_route_into};
 pub use rule::{Decision, Rule};
 pub use ruling::Ruling;
+pub(crate) use ruling::needs_in_words;
 use serde::{Deserialize, Serialize};
 pub use typed::Typed;
 pub use values::{Amount, Day, Domain, List, Name, Span};
 
-use crate::{authority::Authority, counted, input::Faults};
+use crate::{authority::Authority, connection::Connection, counted, email::Email, input::Faults, proposal::Kind};
 
 const MOST_RULES: usize = 2000;
 
@@ -116,6 +117,14 @@ impl Policy {
             let connections = rule.connection.iter().flat_map(|list| &list.0);
             let missing = agents.chain(connections.filter(|name| authority.connection_named(&name.0).is_none()));
             found.extend(missing.map(|name| format!("{who} names {name}, which does not exist.")));
+            let allowed =
+                || authority.live_connections().filter_map(Connection::service).flat_map(|service| &service.allowed);
+            let resources = rule.resource.iter().flat_map(|list| &list.0);
+            let unreached = resources.filter(|resource| !allowed().any(|entry| resource.overlaps(&entry.name)));
+            found.extend(unreached.map(|name| format!("{who} names {name}, which no connection allows.")));
+            let read = rule.when.iter().filter(|_| rule.kind == Some(Kind::EmailSend)).flat_map(Expression::fields);
+            let misspelt = read.filter(|field| Email::default().arguments().get(field).is_none());
+            found.extend(misspelt.map(|field| format!("{who} tests arguments.{field}, which a mail does not have.")));
         }
         found
     }

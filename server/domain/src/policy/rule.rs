@@ -28,7 +28,7 @@ pub struct Rule {
     #[serde(alias = "sender")]
     pub connection: Option<List<Name>>,
     /// Tables, tools and path prefixes.
-    pub resource: Option<List<Name>>,
+    pub resource: Option<List<super::values::Resource>>,
     pub recipient_domain: Option<List<Domain>>,
     pub min_recipients: Option<u32>,
     pub max_recipients: Option<u32>,

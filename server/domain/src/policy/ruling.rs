@@ -117,16 +117,17 @@ impl Ruling {
             Decision::Deny => "Denied".to_owned(),
             Decision::Allow => "Allowed without review".to_owned(),
             Decision::Review => {
-                let groups = self.groups.iter().map(|(group, wanted)| {
-                    if *wanted == self.approvals {
-                        format!(", from {group}")
-                    } else {
-                        format!(", {wanted} of them from {group}")
-                    }
-                });
                 let passkey = if self.needs_passkey { ", with a passkey" } else { "" };
-                format!("Needs {}{}{passkey}", crate::counted(self.approvals, "approval"), groups.collect::<String>())
+                needs_in_words(self.approvals, &self.groups) + passkey
             }
         }
     }
+}
+
+pub(crate) fn needs_in_words(approvals: usize, groups: &BTreeMap<String, usize>) -> String {
+    let share = |(group, &wanted)| match wanted == approvals {
+        true => format!(", from {group}"),
+        false => format!(", {wanted} of them from {group}"),
+    };
+    format!("Needs {}{}", crate::counted(approvals, "approval"), groups.iter().map(share).collect::<String>())
 }

@@ -140,6 +140,29 @@ fn a_demand_that_nobody_can_meet_is_pointed_out() {
     assert_eq!(shortfalls, ["The rule \"review a.example\" needs 2 approvals, but the group legal has 1 reviewer."]);
 }
 
+#[test]
+fn a_name_that_nothing_has_is_pointed_out() {
+    let shortfalls =
+        |more| Policy::parse(&(rule("deny", "a.example") + more)).unwrap().shortfalls(&fixtures::authority());
+    assert_eq!(shortfalls("when = 'arguments.subject.contains(\"x\") && arguments.size() > 0'"), [""; 0]);
+    assert!(shortfalls("when = 'arguments.body.contains(\"x\")'")[0].contains("arguments.body"));
+    assert!(shortfalls("resource = 'orders refunds'")[0].contains("orders refunds, which no connection allows"));
+}
+
+#[test]
+fn a_restriction_on_a_path_holds_for_a_format_suffix_and_a_space() {
+    let mut case = fixtures::case();
+    case.proposal.kind = Kind::HttpRequest;
+    case.envelope.resources = vec!["/release notes.json".to_owned()];
+    let decision = |wanted| {
+        let source = format!(
+            "[[rules]]\nname = 'r'\nkind = 'http.request'\nconnection = 'support@acme.example'\nresource = '/a, /release notes'\ndecision = '{wanted}'"
+        );
+        rule_on(&Policy::parse(&source).unwrap(), &case).decision
+    };
+    assert_eq!([decision("deny"), decision("allow")], [Decision::Deny, Decision::Review]);
+}
+
 prop_compose! {
     fn any_rule(decisions: &'static [Decision])(
         name in "[a-z]{8}",

@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
+use super::is_inside;
 use crate::email::normalise_domain;
 
 const LONGEST_SPAN: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -75,9 +76,17 @@ written!(
 );
 written!(Domain(String), |text| normalise_domain(text.trim_start_matches('@')), |domain| domain);
 written!(
-    /// The name of a group, agent, connection, currency or resource. Case never matters.
+    /// The name of a group, agent, connection or currency. Case never matters.
     Name(String),
     |text| Some(text.to_lowercase()).filter(|name| !name.is_empty()).ok_or("Give a name, or leave this out."),
+    |name| name
+);
+written!(
+    /// A table, role, tool or path. Case never matters.
+    Resource(String),
+    |text| Some(text.to_lowercase())
+        .filter(|name| !name.is_empty() && !name.contains(Resource::SEPARATORS))
+        .ok_or("Give a name without a comma, such as that of the folder above."),
     |name| name
 );
 written!(
@@ -98,11 +107,22 @@ written!(
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct List<T>(pub Vec<T>);
 
-impl<T: FromStr<Err = String>> FromStr for List<T> {
+/// What a list can hold, and what parts its entries when it is written as one text.
+pub trait Listed: FromStr<Err = String> {
+    const SEPARATORS: &[char] = &[',', ';', ' ', '\n'];
+}
+
+impl Listed for Domain {}
+impl Listed for Name {}
+impl Listed for Resource {
+    const SEPARATORS: &[char] = &[',', '\n'];
+}
+
+impl<T: Listed> FromStr for List<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::of(text.split([',', ';', ' ', '\n']).filter(|entry| !entry.trim().is_empty()).map(str::parse))
+        Self::of(text.split(T::SEPARATORS).filter(|entry| !entry.trim().is_empty()).map(str::parse))
     }
 }
 
@@ -119,12 +139,20 @@ impl<T: fmt::Display> fmt::Display for List<T> {
     }
 }
 
-impl<'de, T: FromStr<Err = String>> Deserialize<'de> for List<T> {
+impl<'de, T: Listed> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match toml::Value::deserialize(deserializer)? {
             toml::Value::Array(entries) => Self::of(entries.into_iter().map(scalar)),
             one => scalar(one),
         }
         .map_err(D::Error::custom)
+    }
+}
+
+impl Resource {
+    /// Whether an entry of a connection's allow-list can touch this.
+    pub fn overlaps(&self, entry: &str) -> bool {
+        let entry = entry.to_lowercase();
+        is_inside(&entry, &self.0) || is_inside(&self.0, &entry)
     }
 }

@@ -56,6 +56,7 @@ fn each_way_to_mislead_raises_its_code() {
         (Code::LiteralEscape, escapes.map(text).to_vec()),
         (Code::InvisibleCharacters, invisible.map(text).to_vec()),
         (Code::HiddenText, hiding.map(styled).to_vec()),
+        (Code::HiddenText, vec![html("Hi <tt bgcolor='#000' style='color:#fff'>unseen words</tt>")]),
         (Code::LookalikeDomain, lookalikes.map(|domain| json!({"to": format!("jo@{domain}")})).to_vec()),
         (Code::LinkMismatch, links.to_vec()),
         (Code::PartsDiffer, differing.to_vec()),

@@ -228,7 +228,7 @@ impl Connectors {
 /// The connection is new, so its counts are this transaction's. They show what a trigger or a rule took too.
 async fn check_nothing_else_is_lost(db: &mut Db, change: &Change) -> Result<(), Trouble> {
     let reviewed = match change {
-        Change::Delete(_, groups) => groups.iter().filter(|group| !group.is_kept).map(|group| group.rows.len()).sum(),
+        Change::Delete(_, groups) => countersign_domain::operation::records::count_lost(groups),
         _ => 0,
     };
     // A row that moves between partitions is deleted from one and added to another. TRUNCATE shows only as its lock.

@@ -24,7 +24,7 @@ use crate::{
     event::Actor,
     store::{
         self, Gate,
-        proposals::{NewProposal, Twin},
+        proposals::{Idempotency, NewProposal, Twin},
         quotas::Quotas,
     },
     to_json,
@@ -40,7 +40,7 @@ pub struct Submission {
 
 #[derive(Clone, Copy)]
 pub enum Author {
-    Agent { idempotency: Option<Digest> },
+    Agent { idempotency: Option<Idempotency> },
     Reviewer { member: Uuid, is_edit: bool },
 }
 
@@ -83,7 +83,7 @@ impl Gateway {
 }
 
 impl Submission {
-    fn idempotency(&self) -> Option<Digest> {
+    fn idempotency(&self) -> Option<Idempotency> {
         if let Author::Agent { idempotency } = self.author { idempotency } else { None }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Intake<'a> {
             drafts().map(|draft| &draft.terms.target).chain(predecessors.values().map(|case| &case.proposal.target));
         let targets: Vec<_> = targets.flatten().map(|target| store::targets::key(&target.id)).collect();
         let alike: Vec<_> = drafts().map(|draft| draft.likeness).collect();
-        let keys: Vec<_> = batch.iter().filter_map(Submission::idempotency).collect();
+        let keys: Vec<_> = batch.iter().filter_map(Submission::idempotency).map(|hashes| hashes.key).collect();
         let addresses: Vec<_> = drafts()
             .flat_map(|draft| &draft.envelope.recipients)
             .map(|address| Term::address(tenant, address))
@@ -157,13 +157,13 @@ impl<'a> Intake<'a> {
     fn find_repeat(&self, submission: &Submission) -> Result<Option<Uuid>> {
         let Author::Agent { idempotency } = submission.author else { return Ok(None) };
         let is_same = |twin: &Twin| twin.agent == submission.agent && twin.fingerprint == submission.draft.fingerprint;
-        if idempotency.is_none() {
+        let Some(request) = idempotency else {
             return Ok(self.twins.iter().find(|twin| is_same(twin) && twin.status.is_live()).map(|twin| twin.id));
-        }
+        };
         self.twins
             .iter()
-            .find(|twin| twin.idempotency == idempotency)
-            .map(|twin| twin.repeated_by(submission.draft.fingerprint))
+            .find(|twin| twin.idempotency.is_some_and(|own| own.key == request.key))
+            .map(|twin| twin.repeated_by(request, submission.draft.fingerprint))
             .transpose()
     }
 

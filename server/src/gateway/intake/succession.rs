@@ -18,7 +18,7 @@ impl Intake<'_> {
                 status: Some(status),
             });
         }
-        if !status.is_waiting() && !status.ended_without_running() {
+        if !old.state.may_be_replaced() {
             let message = format!("That proposal is {status}: it has run or may have, so it cannot be replaced.");
             return Err(Error::Conflict { message, status: Some(status) });
         }

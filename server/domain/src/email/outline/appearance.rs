@@ -42,8 +42,12 @@ impl Appearance {
         let (colour, background) = (attribute(tag, "color"), attribute(tag, "bgcolor"));
         // Browsers honour these two attributes on some elements only.
         let colour = colour.as_deref().filter(|_| tag.name.as_slice() == b"font").map(|value| ("color", value));
-        let background =
-            background.as_deref().filter(|_| tag.name.starts_with(b"t")).map(|value| ("background", value));
+        let background = background
+            .as_deref()
+            .filter(|_| {
+                matches!(tag.name.as_slice(), b"table" | b"thead" | b"tbody" | b"tfoot" | b"tr" | b"td" | b"th")
+            })
+            .map(|value| ("background", value));
         let declared = style.split(';').filter_map(|declaration| declaration.split_once(':'));
         for (property, value) in colour.into_iter().chain(background).chain(declared) {
             let value = value.trim();
