@@ -11,10 +11,8 @@ api() {
 field() { printf '%s' "$proposal" | jq --raw-output "$1 // empty"; }
 
 propose() {
-    proposal=$(jq --null-input --arg text "$1" --arg supersedes "$2" '{
-        kind: "email.send",
-        arguments: {to: ["Jo Li <jo@example.com>"], subject: "Your refund", text: $text},
-        supersedes: $supersedes
+    proposal=$(jq --null-input --argjson mail "$1" --arg supersedes "$2" '{
+        kind: "email.send", arguments: $mail, supersedes: $supersedes
     }' | api /proposals --header 'Content-Type: application/json' --data-binary @-) || {
         printf '%s\n' "$proposal" >&2
         exit 1
@@ -22,15 +20,17 @@ propose() {
     echo "Review it at $(field .review_url)"
 }
 
-propose "Your refund is on its way." ""
+propose '{"to": ["Jo Li <jo@example.com>"], "subject": "Your refund", "text": "Your refund is on its way."}' ""
 while :; do
     case "$(field .status)/$(field .reason.code)" in
     pending/* | approved/* | executing/* | superseded/*)
         proposal=$(api "/proposals/$(field '.superseded_by // .id')?wait=50")
         ;;
     rejected/changes_requested)
-        # Your model would write the new draft here.
-        propose "Your refund is on its way. (Revised for: $(field .reason.message))" "$(field .id)"
+        # Your model would write the new draft here, from the stored mail, which has the reviewer's edits.
+        mail=$(api "/proposals/$(field .id)/arguments" | jq --arg feedback "$(field .reason.message)" \
+            '{to, cc, bcc, subject, text: "\(.text) (Revised for: \($feedback))"}')
+        propose "$mail" "$(field .id)"
         ;;
     *) break ;;
     esac

@@ -1,7 +1,7 @@
 """A LangGraph graph that sleeps while a person reviews its mail.
 
 Wake it with `graph.invoke(Command(resume=True), config)`, from a webhook or a timer. Waking grants nothing: the graph
-asks Countersign what was decided.
+asks Countersign what was decided. Give each question a `thread_id` of its own.
 """
 
 import os
@@ -19,21 +19,25 @@ from langgraph.types import interrupt
 class State(TypedDict):
     to: str
     question: str
-    text: NotRequired[str]
+    mail: NotRequired[dict[str, Any]]
     proposal: NotRequired[dict[str, Any]]
 
 
 def api(method: str, path: str, body: object = None, headers: dict[str, str] | None = None) -> Any:
     headers = {"Authorization": f"Bearer {os.environ['COUNTERSIGN_KEY']}", **(headers or {})}
     url = f"{os.environ['COUNTERSIGN_URL']}/v1{path}"
-    return httpx.request(method, url, json=body, headers=headers).raise_for_status().json()
+    response = httpx.request(method, url, json=body, headers=headers)
+    if response.is_error:
+        # The problem names every field that is wrong, in words that a model can act on.
+        raise RuntimeError(response.text)
+    return response.json()
 
 
 def propose(state: State, config: RunnableConfig) -> dict[str, Any]:
     earlier = state.get("proposal", {}).get("id")
     request = {
         "kind": "email.send",
-        "arguments": {"to": [state["to"]], "subject": "Your question", "text": state["text"]},
+        "arguments": state["mail"],
         "context": [{"title": "Customer's message", "text": state["question"]}],
         "supersedes": earlier,
     }
@@ -60,9 +64,14 @@ def next_step(state: State) -> str:
 def build(model: BaseChatModel, checkpointer: BaseCheckpointSaver[str]) -> CompiledStateGraph[State]:
     def draft(state: State) -> dict[str, Any]:
         prompt = f"Write a short reply to this customer:\n{state['question']}"
+        mail = {"to": [state["to"]], "subject": "Your question"}
         if "proposal" in state:
-            prompt += f"\n\nYour draft:\n{state['text']}\n\nThe reviewer says: {state['proposal']['reason']['message']}"
-        return {"text": model.invoke(prompt).text}
+            # The stored mail has the reviewer's edits, which the graph's own copy lacks.
+            stored = api("GET", f"/proposals/{state['proposal']['id']}/arguments")
+            mail = {field: stored[field] for field in ("to", "cc", "bcc", "subject")}
+            feedback = state["proposal"]["reason"]["message"]
+            prompt += f"\n\nYour draft:\n{stored['text']}\n\nThe reviewer says: {feedback}"
+        return {"mail": {**mail, "text": model.invoke(prompt).text}}
 
     graph = StateGraph(State).add_node(draft).add_node(propose).add_node(wait)
     graph.add_edge(START, "draft").add_edge("draft", "propose")

@@ -2,12 +2,22 @@
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
+interface Mail {
+  to: unknown;
+  cc?: unknown;
+  bcc?: unknown;
+  subject: string;
+  text: string;
+}
+
 interface Proposal {
   id: string;
   status: string;
   reason: { code: string; message: string } | null;
   review_url: string;
   superseded_by: string | null;
+  /** Only from `get_proposal`. */
+  arguments: Mail;
 }
 
 const client = new Client({ name: "support-bot", version: "1.0.0" });
@@ -24,12 +34,11 @@ async function call(name: string, input: Record<string, unknown>): Promise<Propo
 }
 
 /** Stands in for your model. */
-function draft(feedback?: string): string {
-  return `Your refund is on its way.${feedback ? ` (Revised for: ${feedback})` : ""}`;
+function revise({ to, cc, bcc, subject, text }: Mail, feedback: string): Mail {
+  return { to, cc, bcc, subject, text: `${text} (Revised for: ${feedback})` };
 }
 
-async function proposeAndWait(text: string, supersedes?: string): Promise<Proposal> {
-  const mail = { to: ["Jo Li <jo@example.com>"], subject: "Your refund", text };
+async function proposeAndWait(mail: Mail, supersedes?: string): Promise<Proposal> {
   let proposal = await call("propose_email", { ...mail, supersedes, idempotency_key: crypto.randomUUID() });
   console.log("Review it at", proposal.review_url);
   // A reviewer's edit is a new proposal, which the old one points to.
@@ -39,9 +48,12 @@ async function proposeAndWait(text: string, supersedes?: string): Promise<Propos
   return proposal;
 }
 
-let outcome = await proposeAndWait(draft());
+const first = { to: ["Jo Li <jo@example.com>"], subject: "Your refund", text: "Your refund is on its way." };
+let outcome = await proposeAndWait(first);
 while (outcome.reason?.code === "changes_requested") {
-  outcome = await proposeAndWait(draft(outcome.reason.message), outcome.id);
+  // The stored mail has the reviewer's edits, which your own copy lacks.
+  const stored = await call("get_proposal", { id: outcome.id });
+  outcome = await proposeAndWait(revise(stored.arguments, outcome.reason.message), outcome.id);
 }
 console.log(outcome.status, outcome.reason?.message ?? "");
 await client.close();

@@ -18,14 +18,14 @@ def api(path: str, body: object = None) -> Any:
         raise SystemExit(error.read().decode()) from error
 
 
-def draft(feedback: str | None) -> str:
+def revise(mail: Any, feedback: str) -> Any:
     """Stands in for your model."""
-    return "Your refund is on its way." + (f" (Revised for: {feedback})" if feedback else "")
+    kept = {field: mail[field] for field in ("to", "cc", "bcc", "subject")}
+    return {**kept, "text": f"{mail['text']} (Revised for: {feedback})"}
 
 
-def propose(text: str, supersedes: str | None = None) -> Any:
-    arguments = {"to": ["Jo Li <jo@example.com>"], "subject": "Your refund", "text": text}
-    proposal = api("/proposals", {"kind": "email.send", "arguments": arguments, "supersedes": supersedes})
+def propose(mail: Any, supersedes: str | None = None) -> Any:
+    proposal = api("/proposals", {"kind": "email.send", "arguments": mail, "supersedes": supersedes})
     print("Review it at", proposal["review_url"], flush=True)
     return proposal
 
@@ -38,7 +38,10 @@ def outcome(proposal: Any) -> Any:
 
 
 if __name__ == "__main__":
-    proposal = outcome(propose(draft(None)))
+    first = {"to": ["Jo Li <jo@example.com>"], "subject": "Your refund", "text": "Your refund is on its way."}
+    proposal = outcome(propose(first))
     while (reason := proposal["reason"]) and reason["code"] == "changes_requested":
-        proposal = outcome(propose(draft(reason["message"]), supersedes=proposal["id"]))
+        # The stored mail has the reviewer's edits, which your own copy lacks.
+        stored = api(f"/proposals/{proposal['id']}/arguments")
+        proposal = outcome(propose(revise(stored, reason["message"]), supersedes=proposal["id"]))
     print(proposal["status"], reason["message"] if reason else "")

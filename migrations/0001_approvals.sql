@@ -196,6 +196,7 @@ create table states (
 create index states_pending on states (tenant_id, expires_at, id) where status = 'pending';
 create index states_expiring on states (expires_at) where status in ('pending', 'approved');
 create index states_due on states (tenant_id, connection_id, due_at) where due_at is not null;
+create index states_handed on states (assignee_id, expires_at) where assignee_id is not null;
 create index states_to_check on states (tenant_id, id) where needs_checking;
 create index states_by_status on states (status, tenant_id, id);
 

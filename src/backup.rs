@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::{installation::Installation, postgres::PrivatePostgres};
 
@@ -48,7 +48,13 @@ pub async fn restore(installation: &Installation, from: &Path) -> Result<()> {
     );
     copy_keys(from, &folder)?;
     let postgres = PrivatePostgres::start(&folder, None).await?;
-    run(postgres.command("pg_restore").args(["--single-transaction", "--no-owner", "--dbname=postgres"]).stdin(dump))?;
+    let options = ["--single-transaction", "--no-owner", "--dbname=postgres"];
+    if let Err(error) = run(postgres.command("pg_restore").args(options).stdin(dump)) {
+        // What is left would pass for a new, healthy installation.
+        drop(postgres);
+        ["postgres", "keys"].iter().try_for_each(|made| fs::remove_dir_all(folder.join(made)))?;
+        bail!("the backup cannot be read, so nothing was restored. {error}");
+    }
     // Opening it notices the restore, and holds what was unfinished.
     installation.with(async |_| Ok(())).await
 }

@@ -86,9 +86,21 @@ impl Installation {
     /// Keeps a mistyped folder from becoming a new, empty installation.
     pub fn check_exists(&self) -> Result<()> {
         let folder = self.folder()?;
+        self.check_not_external()?;
         anyhow::ensure!(
             !self.uses_private_database() || PrivatePostgres::exists_in(&folder),
             "{} holds no database. Name the right one with --data-dir, or begin with `serve` or `tenant add`",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    /// Keeps a forgotten `DATABASE_URL` from making a second database, in which a pause would stop nothing.
+    fn check_not_external(&self) -> Result<()> {
+        let folder = self.folder()?;
+        anyhow::ensure!(
+            !self.uses_private_database() || PrivatePostgres::exists_in(&folder) || !folder.join("keys").exists(),
+            "{} has keys but no database of its own, so it belongs to another PostgreSQL. Set DATABASE_URL",
             folder.display()
         );
         Ok(())
@@ -105,6 +117,7 @@ impl Installation {
     }
 
     async fn open(&self) -> Result<Opened> {
+        self.check_not_external()?;
         let data_dir = self.make_folder()?;
         let postgres =
             if self.uses_private_database() { Some(PrivatePostgres::start(&data_dir, None).await?) } else { None };

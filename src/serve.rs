@@ -6,8 +6,15 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
+use axum::{
+    extract::{Request, State},
+    http::header::CONNECTION,
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
 use axum::{middleware, serve::ListenerExt};
 use countersign_app::{App, Mailbox};
+use countersign_server::{Error, Gateway};
 use countersign_server::{api, metrics, workers};
 use ipnet::IpNet;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -30,11 +37,16 @@ pub struct Serve {
     #[arg(long, env = "COUNTERSIGN_LISTEN", default_value = "127.0.0.1:3000", value_name = "ADDR")]
     listen: String,
     /// The proxies whose X-Forwarded-For header is believed: 127.0.0.1/32,10.0.0.0/8
-    #[arg(long, env = "COUNTERSIGN_TRUSTED_PROXIES", value_delimiter = ',', value_name = "LIST")]
+    #[arg(long, env = "COUNTERSIGN_TRUSTED_PROXIES", value_delimiter = ',', value_name = "LIST", value_parser = network)]
     trusted_proxies: Vec<IpNet>,
     /// Serve Prometheus metrics at /metrics on this address [default: nowhere]
     #[arg(long, env = "COUNTERSIGN_METRICS_LISTEN", value_name = "ADDR")]
     metrics_listen: Option<String>,
+}
+
+fn network(written: &str) -> Result<IpNet, &'static str> {
+    let network = written.trim().parse().ok().or(written.trim().parse::<IpAddr>().ok().map(IpNet::from));
+    network.ok_or("write an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }
 
 pub struct Server {
@@ -53,6 +65,14 @@ impl Stop {
     }
 }
 
+/// The port stays open until the last send has ended, or a liveness probe would have the process killed in mid-send.
+async fn refuse_while_stopping(State(gateway): State<Gateway>, request: Request, next: Next) -> Response {
+    if gateway.stopping.is_cancelled() && request.uri().path() != "/livez" {
+        return ([(CONNECTION, "close")], Error::Busy).into_response();
+    }
+    next.run(request).await
+}
+
 pub async fn bind(address: &str) -> Result<TcpListener> {
     let listen = async {
         let address = tokio::net::lookup_host(address).await?.min().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
@@ -62,7 +82,7 @@ pub async fn bind(address: &str) -> Result<TcpListener> {
         socket.listen(BACKLOG)
     };
     listen.await.map_err(|error| {
-        anyhow!("cannot listen on {address}: {error}. Choose another address, as in --listen 127.0.0.1:3001")
+        anyhow!("cannot listen on {address}: {error}. Choose another address for --listen or --metrics-listen, such as 127.0.0.1:3001")
     })
 }
 
@@ -90,12 +110,14 @@ impl Server {
     pub async fn run(mut self, Opened { gateway, postgres }: &Opened, mailbox: Option<Mailbox>) -> Result<()> {
         std::fs::write(gateway.settings.data_dir.join(SERVED_AT), gateway.settings.public_url.as_str())?;
         let app = App { gateway: gateway.clone(), trusted_proxies: self.trusted_proxies.into(), mailbox };
-        let router =
-            api::router(gateway).merge(countersign_app::router(app)).layer(middleware::from_fn(logging::each_request));
+        let router = api::router(gateway)
+            .merge(countersign_app::router(app))
+            .layer(middleware::from_fn_with_state(gateway.clone(), refuse_while_stopping))
+            .layer(middleware::from_fn(logging::each_request));
         let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let requests = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-        let requests =
-            tokio::spawn(requests.with_graceful_shutdown(gateway.stopping.clone().cancelled_owned()).into_future());
+        let (close, closing) = tokio::sync::oneshot::channel::<()>();
+        let requests = tokio::spawn(requests.with_graceful_shutdown(async { drop(closing.await) }).into_future());
         if let Some(listener) = self.metrics {
             tokio::spawn(axum::serve(listener, metrics::router(gateway)).into_future());
         }
@@ -109,8 +131,13 @@ impl Server {
         }
         tracing::info!("finishing what has started. A second signal stops at once");
         gateway.stopping.cancel();
+        let drain = async {
+            let _ = workers.await;
+            drop(close);
+            tokio::time::timeout(REQUESTS_DRAIN, requests).await
+        };
         tokio::select! {
-            _ = async { tokio::join!(workers, tokio::time::timeout(REQUESTS_DRAIN, requests)) } => Ok(()),
+            _ = drain => Ok(()),
             () = self.stop.asked() => Err(anyhow!("stopped before draining. What was being sent will show as unknown")),
         }
     }

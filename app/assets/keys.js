@@ -11,8 +11,9 @@ function confirm() {
   const inHand = document.querySelector(".panel[open] form") ?? (isTyping(focused) ? focused?.closest("form") : null);
   const isWriting = [...document.querySelectorAll("textarea")].some((area) => area.value && area.checkVisibility());
   const form = inHand ?? document.querySelector(isWriting ? "form[data-unsaved]" : "#approve");
+  const hasJustOpened = form?.getAnimations().length;
   // A form with two buttons asks a question that this key cannot answer.
-  if (form instanceof HTMLFormElement && form.querySelectorAll("button").length <= 1) form.requestSubmit();
+  if (form instanceof HTMLFormElement && !hasJustOpened && form.querySelectorAll("button").length <= 1) form.requestSubmit();
 }
 
 /** @param {1 | -1} step */
@@ -25,7 +26,15 @@ function move(step) {
   const row = rows[here + step];
   if (!isOpen) (row ?? rows[here] ?? rows[0])?.focus();
   else if (step === 1 && (here < 0 || !row)) location.assign(queue.dataset.next ?? "/");
+  else if (here < 0) history.back();
   else row?.click();
+}
+
+/** @param {HTMLDetailsElement} panel */
+function enter(panel) {
+  panel.open = true;
+  panel.querySelector("textarea")?.focus();
+  panel.querySelector("form")?.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {string} key */
@@ -33,10 +42,8 @@ function press(key) {
   const target = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else if (key === "?") document.getElementById("keys")?.togglePopover();
-  else if (target instanceof HTMLDetailsElement) {
-    target.open = true;
-    target.querySelector("textarea")?.focus();
-  } else if (target instanceof HTMLInputElement) target.focus();
+  else if (target instanceof HTMLDetailsElement) enter(target);
+  else if (target instanceof HTMLInputElement) target.focus();
   else if (target instanceof HTMLElement) target.click();
   else return false;
   return true;
@@ -58,7 +65,8 @@ export function listenForKeys() {
   singleKeys.checked = localStorage.getItem(SETTING) !== "off";
   singleKeys.addEventListener("change", () => localStorage.setItem(SETTING, singleKeys.checked ? "on" : "off"));
 
-  addEventListener("keydown", (event) => {
+  /** @param {KeyboardEvent} event */
+  const onKey = (event) => {
     // A held key must not act on a page that nobody has read.
     if (event.repeat && event.key === "Enter" && !isTyping(document.activeElement)) event.preventDefault();
     if (event.repeat || event.isComposing || event.altKey) return;
@@ -69,6 +77,20 @@ export function listenForKeys() {
       confirm();
     } else if (!hasCommand && singleKeys.checked && !isTyping(document.activeElement) && press(event.key)) {
       event.preventDefault();
+    }
+  };
+  addEventListener("keydown", onKey);
+  // A click in the HTML preview moves the focus into it.
+  for (const frame of document.querySelectorAll("iframe")) {
+    const listen = () => frame.contentDocument?.addEventListener("keydown", onKey);
+    frame.addEventListener("load", listen);
+    listen();
+  }
+  // What is typed after opening a form belongs in it, and is no shortcut.
+  addEventListener("click", ({ target }) => {
+    const panel = target instanceof Element ? target.closest("summary")?.parentElement : null;
+    if (panel instanceof HTMLDetailsElement && !panel.open && panel.querySelector(":scope > form textarea")) {
+      setTimeout(() => enter(panel));
     }
   });
 }

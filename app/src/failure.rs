@@ -2,7 +2,7 @@
 
 use axum::{
     extract::Request,
-    http::{Method, StatusCode},
+    http::{Method, StatusCode, Uri, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -58,6 +58,7 @@ pub fn words_for(error: &Error) -> String {
 
 pub async fn explain(request: Request, next: Next) -> Response {
     let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET).map(ToString::to_string);
+    let referer = request.headers().get(header::REFERER).and_then(|page| page.to_str().ok()?.parse::<Uri>().ok());
     let mut response = next.run(request).await;
     let is_bare_refusal = response.status() == StatusCode::BAD_REQUEST
         && !response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
@@ -79,10 +80,17 @@ pub async fn explain(request: Request, next: Next) -> Response {
         StatusCode::SERVICE_UNAVAILABLE => "Not available just now",
         _ => "That did not work",
     };
+    let came_from = referer.as_ref().and_then(Uri::path_and_query).map(|page| page.as_str());
+    let (href, way_on) = match error {
+        Error::Unauthenticated => {
+            (sign_in_link(came_from.filter(|page| !page.starts_with("/fn/")).unwrap_or("/")), "Sign in")
+        }
+        _ => ("/".to_owned(), "Go to the queue"),
+    };
     let body = view! {
         <h1>{title}</h1>
         <p>{words_for(&error)}</p>
-        <p><a class="button" href="/">{if matches!(error, Error::Unauthenticated) { "Sign in" } else { "Go to the queue" }}</a></p>
+        <p><a class="button" href=href>{way_on}</a></p>
     };
     layout::plain(title, body.into_any()).with_status(error.http_status()).0
 }

@@ -71,6 +71,8 @@ def test_of_two_proposals_at_one_revision_only_one_runs(desk, case):
 
     endings = sorted(ending(desk.agent.outcome(proposal)) for proposal in proposals)
     assert (endings, case.target.effects()) == ([("invalidated", "target_changed"), ("succeeded", None)], 1)
+    listed = desk.reviewer.http.get("/checking").text
+    assert sum(proposal["id"] in listed for proposal in proposals) == 1
 
 
 def test_an_unreadable_target_runs_nothing(desk, case):

@@ -12,6 +12,7 @@ from langgraph.types import Command
 from blackbox.harness.agent import email
 from blackbox.harness.installation import ROOT
 from blackbox.harness.relay import parse_mail
+from blackbox.harness.reviewer import page_of
 from blackbox.harness.waiting import wait_for
 from examples import langgraph_agent, openai_agent
 
@@ -62,6 +63,16 @@ def test_a_script_revises_its_draft_when_asked(script, agent, reviewer, relay):
     assert last_line(script).startswith("succeeded")
     assert second["supersedes"] == first["id"]
     assert [FEEDBACK in text for text in sent_texts(relay)] == [True]
+
+
+def test_a_script_revises_the_version_that_the_reviewer_edited(script, agent, reviewer, relay):
+    first = next_pending(agent)
+    reviewer.press(f"{page_of(first)}/edit", "Save", {"edit[to]": "right@example.com"})
+    reviewer.reject(next_pending(agent), FEEDBACK, wants_changes=True)
+    reviewer.approve(next_pending(agent))
+
+    assert last_line(script).startswith("succeeded")
+    assert [parse_mail(mail.data)["To"] for mail in relay.mails] == ["right@example.com"]
 
 
 def test_a_script_stops_when_told_not_to_send(script, agent, reviewer, relay):

@@ -73,6 +73,27 @@ def test_over_mcp_a_read_answers_and_all_else_is_proposed(desk, upstream):
     assert desk.approve(proposal)["status"] == "succeeded"
 
 
+def test_a_revised_call_replaces_the_first_and_hands_the_tool_nothing_of_countersigns(desk, upstream):
+    desk.connect(upstream)
+    first = call_tool(desk.agent, f"{upstream.name}__refund", {"order": 4, "amount": 50}).structured_content
+    revised = {"order": 4, "amount": 5, "supersedes": first["id"], "explanation": "Less"}
+
+    second = call_tool(desk.agent, f"{upstream.name}__refund", revised).structured_content
+
+    assert second["supersedes"] == first["id"]
+    assert "supersedes" not in desk.agent.http.get(f"/v1/proposals/{second['id']}/arguments").text
+
+
+def test_a_read_that_fails_is_an_error_in_plain_words(desk, upstream):
+    desk.connect(upstream)
+    upstream.go_down()
+
+    read = call_tool(desk.agent, f"{upstream.name}__look_up", {"order": 4})
+
+    assert read.is_error
+    assert "rmcp" not in read.content[0].text, read.content[0].text
+
+
 def test_an_unclassified_tool_is_not_offered(desk, upstream):
     with pytest.raises(CommandError, match="effect"):
         desk.connect(upstream, allow=["wipe"])

@@ -94,6 +94,10 @@ def test_a_restored_backup_sends_nothing_twice(site, node, desk, unfinished, rel
         site.run("restore", backup)
     node.stop()
     shutil.rmtree(site.data)
+    broken = shutil.copytree(backup, site.folder / "broken")
+    (broken / "database.dump").write_bytes(b"PGDMP")
+    with pytest.raises(CommandError, match="nothing was restored"):
+        site.run("restore", str(broken))
 
     site.run("restore", backup)
 

@@ -204,3 +204,34 @@ def test_dependants_in_a_partitioned_table_need_only_that_table_allowed(desk, sh
     desk.connect(shop, allow=["customers", "visits"])
 
     assert desk.carry_out(delete(shop, id=1))["result"]["rows_deleted"] == {"customers": 1, "visits": 1}
+
+
+def test_a_list_fills_an_array_and_a_value_that_cannot_fit_names_its_column(desk, shop):
+    shop.add_table("cells", "id int primary key, tags text[], size int not null", "values (1, null, 1)")
+    desk.connect(shop)
+    tags = ["a,b", 'say "hi" \\', None]
+
+    assert desk.carry_out(update(shop, "cells", tags=tags))["status"] == "succeeded"
+    assert shop.sql("select tags from cells") == [(tags,)]
+    assert "size is integer" in desk.agent.refusal(update(shop, "cells", size="large"))
+    assert "size cannot be null" in desk.agent.refusal(update(shop, "cells", size=None))
+
+
+def test_a_repeat_is_a_new_proposal_once_the_row_has_changed(desk, shop):
+    desk.connect(shop)
+    first = desk.agent.propose(update(shop, name="Jo"))
+    assert desk.agent.propose(update(shop, name="Jo"))["id"] == first["id"]
+
+    shop.sql("update customers set name = 'Joanna' where id = 1")
+
+    assert desk.agent.propose(update(shop, name="Jo"))["id"] != first["id"]
+
+
+def test_a_revision_that_has_been_used_is_refused_before_anyone_reviews(desk, shop):
+    desk.connect(shop)
+    ticket = {"target": {"id": "ticket:1", "revision": "7"}}
+    assert desk.carry_out(update(shop, name="Jo") | ticket)["status"] == "succeeded"
+
+    answer = desk.agent.http.post("/v1/proposals", json=update(shop, name="Joanna") | ticket)
+
+    assert (answer.status_code, "next revision" in answer.text) == (409, True)

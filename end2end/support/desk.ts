@@ -119,6 +119,8 @@ export class Desk {
     const path = typeof place === "string" ? place : `/proposals/${place.id}${subpage}`;
     await expect(this.page).toHaveURL(({ pathname }) => pathname === path);
     await this.page.waitForLoadState();
+    // After a decision, the page takes no approval for a moment.
+    await this.page.waitForFunction(() => !document.querySelector("#approve")?.getAnimations().length);
   }
 
   async approve() {

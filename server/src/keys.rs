@@ -102,6 +102,12 @@ impl Keyring {
         let write = || {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            // Root may make the file for a server that runs as another user.
+            std::os::unix::fs::fchown(
+                file.as_file(),
+                Some(std::os::unix::fs::MetadataExt::uid(&fs::metadata(&self.folder)?)),
+                None,
+            )?;
             writeln!(file, "{}", hex::encode(rand::random::<[u8; 32]>()))?;
             file.as_file().sync_all()?;
             match file.persist_noclobber(self.path(generation)) {

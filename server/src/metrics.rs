@@ -16,7 +16,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn count(&self, outcome: &Outcome) {
+    pub(crate) fn count(&self, proposal: uuid::Uuid, outcome: &Outcome) {
         let (name, is_error) = match outcome {
             Outcome::Done(_) => ("done", false),
             Outcome::GivenBack => ("given_back", false),
@@ -26,6 +26,10 @@ impl Metrics {
             Outcome::Refused(_) => ("refused", true),
             Outcome::Uncertain(_) => ("uncertain", true),
         };
+        if is_error {
+            // The provider's words can quote an address, so they stay on the proposal.
+            tracing::warn!(%proposal, outcome = name, "an attempt did not succeed");
+        }
         self.attempts.get_or_create(&[("outcome", name)]).inc();
         self.provider_errors.inc_by(is_error.into());
     }

@@ -49,7 +49,9 @@ impl Command {
             Self::List(place) => {
                 let tenant = place.admin(gateway).await?.tenant;
                 let mut live = tenant.agents.values().filter(|agent| !agent.revoked);
-                live.try_for_each(|agent| print(format!("{}\t{}", agent.name, agent.scope)))
+                live.try_for_each(|agent| {
+                    print(format!("{}\t{}{}", agent.name, agent.scope, if agent.paused { "\tpaused" } else { "" }))
+                })
             }
             Self::Rotate { which: Which { place, name }, overlap } => {
                 print(gateway.rotate_agent_key(&place.admin(gateway).await?, &name, overlap.0).await?.0)

@@ -3,7 +3,7 @@ use clap::{Args, Subcommand};
 use countersign_server::{Gateway, gateway::NewConnection};
 
 use super::{
-    InTenant, read_secret,
+    InTenant, print, read_secret,
     sender::{Manage, warn_if_voiding},
 };
 
@@ -11,6 +11,8 @@ use super::{
 pub enum Command {
     /// Add a connection, or replace the one with this name
     Add(Add),
+    /// Print the name, URL and allow-list of each
+    List(InTenant),
     #[command(flatten)]
     Manage(Manage),
 }
@@ -47,6 +49,14 @@ impl Command {
     pub async fn run(self, gateway: &Gateway) -> Result<()> {
         let add = match self {
             Self::Add(add) => add,
+            Self::List(place) => {
+                let tenant = place.admin(gateway).await?.tenant;
+                let mut services = tenant.live_connections().filter_map(|found| Some((&found.name, found.service()?)));
+                return services.try_for_each(|(name, service)| {
+                    let allowed: Vec<_> = service.allowed.iter().map(ToString::to_string).collect();
+                    print(format!("{name}\t{}\t{}", service.url, allowed.join("\t")))
+                });
+            }
             Self::Manage(manage) => return manage.run(gateway).await,
         };
         let secret = add.secret_stdin.then(|| read_secret("Secret")).transpose()?;

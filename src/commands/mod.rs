@@ -61,16 +61,16 @@ enum AdminCommand {
     /// Add and list agents, and rotate and revoke their keys
     #[command(subcommand)]
     Agent(agent::Command),
-    /// Add, test and remove the addresses that mail is sent from
+    /// Add, list, test and remove the addresses that mail is sent from
     #[command(subcommand)]
     Sender(sender::Command),
-    /// Add, test and remove connections to databases, git remotes, HTTP APIs and MCP servers
+    /// Add, list, test and remove connections to databases, git remotes, HTTP APIs and MCP servers
     #[command(subcommand)]
     Connection(connection::Command),
     /// Apply or print a tenant's policy
     #[command(subcommand)]
     Policy(tenant::PolicyCommand),
-    /// Add a webhook for outcomes
+    /// Add and list webhooks for outcomes
     #[command(subcommand)]
     Webhook(tenant::WebhookCommand),
     /// Choose how reviewers hear that work waits
@@ -115,7 +115,10 @@ impl Cli {
                 };
                 installation.with(serve).await
             }
-            Command::Backup { folder } => backup::backup(&installation, &folder).await,
+            Command::Backup { folder } => {
+                backup::backup(&installation, &folder).await?;
+                print(format!("{} holds the database and the keys. Guard it as you do the server.", folder.display()))
+            }
             Command::Restore { folder } => {
                 backup::restore(&installation, &folder).await.and_then(|()| print(upkeep::HELD))
             }

@@ -1,6 +1,11 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use countersign_server::{Gateway, gateway::NewSender};
+use countersign_domain::connection::{Connection, Sender};
+use countersign_server::{
+    Gateway,
+    gateway::{NewSender, VOIDED},
+    tenant::Tenant,
+};
 
 use super::{InTenant, print, read_secret};
 
@@ -8,6 +13,8 @@ use super::{InTenant, print, read_secret};
 pub enum Command {
     /// Add a sender, or replace the one with this address
     Add(Box<Add>),
+    /// Print the settings of each
+    List(InTenant),
     #[command(flatten)]
     Manage(Manage),
 }
@@ -71,6 +78,9 @@ impl Command {
     pub async fn run(self, gateway: &Gateway) -> Result<()> {
         let add = match self {
             Self::Add(add) => *add,
+            Self::List(place) => {
+                return senders(&place.admin(gateway).await?.tenant).into_iter().map(describe).try_for_each(print);
+            }
             Self::Manage(manage) => return manage.run(gateway).await,
         };
         let secret = add.password_stdin.then(|| read_secret("Password")).transpose()?;
@@ -87,14 +97,37 @@ impl Command {
             oauth_client_id: add.oauth_client_id.unwrap_or_default(),
             oauth_scope: add.oauth_scope.unwrap_or_default(),
         };
-        warn_if_voiding(gateway.save_sender(&add.place.admin(gateway).await?, &sender, secret, refresh_token).await?);
+        let admin = add.place.admin(gateway).await?;
+        warn_if_voiding(gateway.save_sender(&admin, &sender, secret, refresh_token).await?);
+        report_change(&admin.tenant, &add.place.admin(gateway).await?.tenant);
         Ok(())
+    }
+}
+
+fn senders(tenant: &Tenant) -> Vec<&Sender> {
+    tenant.live_connections().filter_map(Connection::sender).collect()
+}
+
+/// The settings that are not blank.
+fn describe(sender: &Sender) -> String {
+    let settings = serde_json::json!(NewSender::of(sender));
+    let set = settings.as_object().into_iter().flatten().filter(|(_, value)| *value != "");
+    set.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+}
+
+/// An option that is left out goes back to its default, so the earlier settings are shown too.
+fn report_change(before: &Tenant, after: &Tenant) {
+    let (before, after) = (senders(before), senders(after));
+    before.iter().filter(|old| !after.contains(old)).for_each(|old| eprintln!("Before: {}", describe(old)));
+    after.iter().filter(|new| !before.contains(new)).for_each(|new| eprintln!("Saved:  {}", describe(new)));
+    if (before.len(), after.len()) == (1, 2) {
+        eprintln!("An agent that may use both senders now has to name one, in `from`.");
     }
 }
 
 pub fn warn_if_voiding(voids_approvals: bool) {
     if voids_approvals {
-        eprintln!("This replaced the earlier settings. What was proposed under those has to be proposed again.");
+        eprintln!("{VOIDED}");
     }
 }
 

@@ -34,8 +34,13 @@ pub(super) enum PolicyCommand {
         place: InTenant,
         file: PathBuf,
     },
-    /// Print the version in force
-    Show(InTenant),
+    /// Print the version in force, or an earlier one
+    Show {
+        #[command(flatten)]
+        place: InTenant,
+        #[arg(long, value_name = "N")]
+        version: Option<i32>,
+    },
 }
 
 impl PolicyCommand {
@@ -62,7 +67,14 @@ impl PolicyCommand {
                 );
                 Ok(())
             }
-            Self::Show(place) => print(gateway.policy_source(&place.admin(gateway).await?).await?.trim_end()),
+            Self::Show { place, version: None } => {
+                print(gateway.policy_source(&place.admin(gateway).await?).await?.trim_end())
+            }
+            Self::Show { place, version: Some(version) } => {
+                let found = gateway.policy_versions(&place.admin(gateway).await?, version, 1).await?.pop();
+                let found = found.filter(|found| found.version == version);
+                print(found.ok_or_else(|| anyhow!("there is no version {version}"))?.source.trim_end())
+            }
         }
     }
 }
@@ -75,12 +87,18 @@ pub(super) enum WebhookCommand {
         place: InTenant,
         url: String,
     },
+    /// Print the URL and state of each
+    List(InTenant),
 }
 
 impl WebhookCommand {
     pub async fn run(self, gateway: &Gateway) -> Result<()> {
-        let Self::Add { place, url } = self;
-        print(gateway.add_webhook(&place.admin(gateway).await?, &url).await?)
+        match self {
+            Self::Add { place, url } => print(gateway.add_webhook(&place.admin(gateway).await?, &url).await?),
+            Self::List(place) => place.admin(gateway).await?.tenant.webhooks.iter().try_for_each(|webhook| {
+                print(format!("{}\t{}", webhook.url, if webhook.is_disabled { "off" } else { "on" }))
+            }),
+        }
     }
 }
 
@@ -125,9 +143,14 @@ pub struct Pause {
 impl Pause {
     pub async fn run(self, gateway: &Gateway, paused: bool) -> Result<()> {
         let admin = self.place.admin(gateway).await?;
-        Ok(match self.agent {
+        match self.agent {
             Some(agent) => gateway.pause_agent(&admin, &agent, paused).await,
             None => gateway.set_paused(&admin, paused).await,
-        }?)
+        }?;
+        let tenant = self.place.admin(gateway).await?.tenant;
+        eprintln!("{} is {}.", tenant.slug, if tenant.paused { "paused" } else { "running" });
+        let stopped = tenant.agents.values().filter(|agent| agent.paused && !agent.revoked);
+        stopped.for_each(|agent| eprintln!("Its agent {} is paused.", agent.name));
+        Ok(())
     }
 }

@@ -145,6 +145,7 @@ Countersign demo
   Password  {password}
 
 To see two reviewers at once, sign in as {COLLEAGUE} in another browser, with the same password.
+Each start makes a new password and key. For commands, the tenant is `{TENANT}`.
 Propose an email, as an agent would:
 
   curl -s {api} -H 'Authorization: Bearer {key}' -H 'Content-Type: application/json' -d '{request}'

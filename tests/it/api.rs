@@ -236,3 +236,21 @@ async fn an_upload_that_is_erased_while_it_arrives_leaves_no_bytes() {
     socket.read_exact(&mut status).await.unwrap();
     assert_eq!((&status, count("chunks").await.as_str()), (b"HTTP/1.1 409", "0"));
 }
+
+#[tokio::test]
+async fn a_draft_that_cannot_be_approved_says_so_and_a_repeat_does_not_return_it() {
+    let ((_node, team), request) = (start().await, draft(json!({})));
+    let first = team.agent.propose(&request).await;
+    assert_eq!(first["out_of_date"], Value::Null);
+    team.try_run(&["sender", "add", SENDER, "--url", &team.relay.url, "--password-stdin"], "new").await.unwrap();
+    assert_eq!(team.agent.read(&first).await["out_of_date"]["code"], "connection_changed");
+    assert_ne!(team.agent.propose(&request).await["id"], first["id"]);
+}
+
+#[tokio::test]
+async fn a_misspelt_or_repeated_filter_is_refused() {
+    let (_node, team) = start().await;
+    for query in ["staus=failed", "status=pending&status=approved"] {
+        assert_eq!(Answer::to(team.agent.request("GET", &format!("/v1/proposals?{query}"))).await.status, 422);
+    }
+}

@@ -37,3 +37,34 @@ async fn a_key_rotation_that_was_interrupted_is_finished_and_not_begun_again() {
     installation.run(&["keys", "rotate"], "").await.unwrap();
     assert_eq!(installation.value("select key_generation from tenants").await, "2");
 }
+
+#[tokio::test]
+async fn a_forgotten_database_url_does_not_make_a_second_database() {
+    let (_node, team) = start().await;
+    let forgetful = team.installation.clone().with("DATABASE_URL", "");
+    assert!(forgetful.run(&["tenant", "add", "acme"], "").await.unwrap_err().contains("Set DATABASE_URL"));
+}
+
+#[tokio::test]
+async fn a_node_that_lacks_the_latest_keys_is_not_ready() {
+    let (node, team) = start().await;
+    let status = async || reqwest::get(format!("{}/readyz", node.url)).await.unwrap().status().as_u16();
+    assert_eq!(status().await, 200);
+    team.installation.sql("insert into key_fingerprints values (2, sha256('elsewhere'))").await;
+    assert_eq!(status().await, 503);
+}
+
+#[tokio::test]
+async fn erasing_a_senders_own_address_is_refused() {
+    let (_node, team) = start().await;
+    assert!(team.try_run(&["erase", countersign_testkit::SENDER], "").await.unwrap_err().contains("own address"));
+}
+
+#[tokio::test]
+async fn earlier_policies_and_todays_senders_can_be_read_back() {
+    let (_node, team) = start().await;
+    team.apply_policy("approvals = 2").await;
+    assert_eq!(team.run(&["policy", "show", "--version", "1"]).await, "undo_window = '0s'");
+    assert!(team.try_run(&["policy", "show", "--version", "3"], "").await.unwrap_err().contains("no version 3"));
+    assert!(team.run(&["sender", "list"]).await.contains(&team.relay.url));
+}

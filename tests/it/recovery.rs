@@ -82,7 +82,9 @@ async fn sigterm_finishes_and_records_what_has_started() {
     let (mut node, team) = start().await;
     in_flight(&team).await;
     node.signal("SIGTERM");
-    eventually("the node stops listening", async || reqwest::get(format!("{}/livez", node.url)).await.err()).await;
+    let status = async |path| reqwest::get(format!("{}{path}", node.url)).await.unwrap().status().as_u16();
+    eventually("it takes no more work", async || (status("/readyz").await == 503).then_some(())).await;
+    assert_eq!((status("/livez").await, team.agent.submit(&draft(json!({}))).await.status), (200, 503));
     team.relay.is_holding.send_replace(false);
     assert!(tokio::time::timeout(Duration::from_secs(20), node.process.wait()).await.unwrap().unwrap().success());
     assert_eq!(team.installation.value("select status from states").await, "succeeded");

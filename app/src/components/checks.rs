@@ -54,7 +54,12 @@ pub fn checks(review: &Review, member: &Member, viewers: &[Uuid]) -> AnyView {
     };
     let is_met =
         ruling.is_met_by(&approvers) || (case.state.status == Status::Approved && ruling.decision == Decision::Allow);
-    lines.push((if is_met { Mark::Holds } else { Mark::Open }, format!("{}, by {source}", ruling.summary())));
+    let demand = if ruling.decision == Decision::Allow && case.state.status == Status::Pending {
+        format!("Needs review, although {source} allows it: a daily cap was used up, or the rule is newer than this")
+    } else {
+        format!("{}, by {source}", ruling.summary())
+    };
+    lines.push((if is_met { Mark::Holds } else { Mark::Open }, demand));
     if !is_met && !approvers.is_empty() {
         let from_groups = ruling
             .missing_from_groups(&approvers)

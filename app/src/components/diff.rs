@@ -13,27 +13,45 @@ use leptos::prelude::*;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::{card, fact, text};
+use super::{card, fact, outcome::status_name, text};
 
 /// Past this the diff is coarser, but still true.
 const PATIENCE: Duration = Duration::from_millis(300);
+/// This many characters of a long unchanged stretch are shown at each of its ends.
+const CONTEXT: usize = 200;
 
-/// The whole text, with removed and added words marked.
-pub fn words(old: &str, new: &str) -> AnyView {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_words(old, new);
-    let mut runs: Vec<(ChangeTag, String)> = Vec::new();
-    for change in diff.iter_all_changes() {
-        match runs.last_mut().filter(|(tag, _)| *tag == change.tag()) {
-            Some((_, run)) => run.push_str(change.value()),
-            None => runs.push((change.tag(), change.value().to_owned())),
+/// Marks the removed and added words, and folds long stretches without any.
+fn words(old: &str, new: &str) -> AnyView {
+    // Each is an unchanged stretch, then what was removed and added after it.
+    let mut passages = vec![[const { String::new() }; 3]];
+    for change in TextDiff::configure().timeout(PATIENCE).diff_words(old, new).iter_all_changes() {
+        let (Some([same, removed, added]), word) = (passages.last_mut(), change.value()) else { break };
+        match change.tag() {
+            ChangeTag::Delete => removed.push_str(word),
+            ChangeTag::Insert => added.push_str(word),
+            ChangeTag::Equal if removed.is_empty() && added.is_empty() => same.push_str(word),
+            // A space between two changed words must not cut a rewritten sentence into pieces.
+            ChangeTag::Equal if word == " " && !removed.is_empty() && !added.is_empty() => {
+                removed.push(' ');
+                added.push(' ');
+            }
+            ChangeTag::Equal => passages.push([word.to_owned(), String::new(), String::new()]),
         }
     }
-    let run = |(tag, run): (ChangeTag, String)| match tag {
-        ChangeTag::Equal => text::plain(&run),
-        ChangeTag::Delete => view! { <del>{text::plain(&run)}</del> }.into_any(),
-        ChangeTag::Insert => view! { <ins>{text::plain(&run)}</ins> }.into_any(),
+    let passage = |[same, removed, added]: [String; 3]| {
+        let removed = (!removed.is_empty()).then(|| view! { <del>{text::plain(&removed)}</del> });
+        view! { {folded(&same)}{removed}{(!added.is_empty()).then(|| view! { <ins>{text::plain(&added)}</ins> })} }
     };
-    view! { <div class="prose">{runs.into_iter().map(run).collect_view()}</div> }.into_any()
+    view! { <div class="prose">{passages.into_iter().map(passage).collect_view()}</div> }.into_any()
+}
+
+fn folded(same: &str) -> AnyView {
+    if same.len() < 3 * CONTEXT {
+        return text::plain(same);
+    }
+    let (start, end) = (same.floor_char_boundary(CONTEXT), same.ceil_char_boundary(same.len() - CONTEXT));
+    view! { {text::plain(&same[..start])}<span class="quiet">" [… unchanged …] "</span>{text::plain(&same[end..])} }
+        .into_any()
 }
 
 /// The changed lines, each with three around it.
@@ -119,12 +137,11 @@ pub fn changes(old: &Stored, new: &Stored) -> AnyView {
         .as_ref()
         .filter(|_| old.case.state.status != countersign_domain::status::Status::Superseded);
     let ended = ended.map(|reason| {
-        let how = if reason.code == ReasonCode::ChangesRequested {
-            "sent back".to_owned()
-        } else {
-            old.case.state.status.to_string()
+        let how = match reason.code {
+            ReasonCode::ChangesRequested => "It was sent back",
+            code => status_name(old.case.state.status, Some(code), old.case.proposal.kind),
         };
-        fact(format!("It was {how}"), text::prose(&reason.message))
+        fact(how, text::prose(&reason.message))
     });
     let mut changed: Vec<_> = changed.collect();
     if let Some((then, now)) = operation_lines(old).zip(operation_lines(new)).filter(|(then, now)| then != now) {

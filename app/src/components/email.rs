@@ -80,7 +80,9 @@ pub fn headers(email: &Email, warnings: &[Warning], remarks: impl Fn(&Mailbox) -
         .map(|address| fact("Bcc", view! { <b>{address}</b>{chip(Tone::Plain, "the sender's archive")} }));
     let thread = email.in_reply_to.clone().map(|id| fact("In reply to", view! { <span class="quiet">{id}</span> }));
     let subject = fact("Subject", view! { <b><bdi>{text::annotated(&email.subject, warnings)}</bdi></b> });
-    view! { <dl class="part facts">{lists.collect_view()}{archive}{subject}{thread}</dl> }.into_any()
+    let files: Vec<_> = email.attachments.iter().map(|file| file.filename.as_str()).collect();
+    let files = (!files.is_empty()).then(|| fact("Attached", text::plain(&files.join(", "))));
+    view! { <dl class="part facts">{lists.collect_view()}{archive}{subject}{files}{thread}</dl> }.into_any()
 }
 
 pub fn text_body(body: &str, warnings: &[Warning]) -> AnyView {

@@ -138,7 +138,7 @@ fn pause_notice(member: &Member) -> AnyView {
             Tone::Caution,
             "Paused after a restore.",
             view! {
-                "The database was found restored at "{time::at(at)}". Members, keys and rules that were removed since the backup are back, so check them first. "{who}
+                "The database was found restored at "{time::at(at)}". Members, keys, rules and customers' content that were removed since the backup are back, so check them first. "{who}
             },
         )),
         None => Some(banner(Tone::Caution, "Paused.", format!("You can still decide, but nothing starts. {who}"))),

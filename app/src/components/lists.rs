@@ -26,17 +26,19 @@ pub fn queue(queue: &Queue, member: &Member, view: &View, open: Option<Uuid>) ->
 
 fn queue_row(item: &Summary, viewers: &[Uuid], member: &Member, view: &View, is_open: bool) -> AnyView {
     let (tenant, (given, needed)) = (&member.tenant, item.approvals);
+    let has_connection = tenant.live_connections().any(|now| (now.id, now.version) == item.connection);
+    let is_stale = item.is_stale || !has_connection || tenant.live_agent(item.agent).is_none();
     let facts = [
         Some(action::label(item.kind).to_owned()),
-        item.is_stale.then(|| "out of date".to_owned()),
+        is_stale.then(|| "out of date".to_owned()),
         item.is_unsure.then(|| "agent unsure".to_owned()),
         (needed > 1).then(|| format!("{given} of {needed} approvals")),
         (!item.groups.is_empty()).then(|| format!("for {}", item.groups.join(", "))),
         item.assignee.map(|id| format!("handed to {}", if id == member.id { "you" } else { tenant.member_name(id) })),
         viewers.first().map(|&id| format!("open by {}", tenant.member_name(id))),
-        ((item.expires_at - time::now()).num_hours() < 2)
-            .then(|| format!("expires in {}", time::distance(item.expires_at))),
     ];
+    let expiry = ((item.expires_at - time::now()).num_hours() < 2)
+        .then(|| view! { " · "<em>{format!("expires in {}", time::distance(item.expires_at))}</em> });
     let warnings = (item.warnings > 0).then(|| view! { " · "<em>{counted(item.warnings as usize, "warning")}</em> });
     view! {
         <li>
@@ -44,7 +46,7 @@ fn queue_row(item: &Summary, viewers: &[Uuid], member: &Member, view: &View, is_
                 <b>{item.title.clone()}</b>
                 <small>{time::distance(item.created_at)}</small>
                 <span>{text::plain(&item.subtitle)}</span>
-                <small>{facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")}{warnings}</small>
+                <small>{facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")}{expiry}{warnings}</small>
             </a>
         </li>
     }
@@ -54,10 +56,11 @@ fn queue_row(item: &Summary, viewers: &[Uuid], member: &Member, view: &View, is_
 /// A table of proposals in any state. `remark` fills a last column.
 pub fn proposals(items: Vec<Summary>, member: &Member, remark: Option<fn(Status) -> &'static str>) -> AnyView {
     let row = |item: Summary| {
+        let status = status_chip(&item);
         let name = view! { <a class="row-link" href=format!("/proposals/{}", item.id)><b>{item.title}</b><span>{text::plain(&item.subtitle)}</span></a> };
         let cells = [
             name.into_any(),
-            status_chip(item.status, item.kind),
+            status,
             member.tenant.agent_name(item.agent).to_owned().into_any(),
             time::at(item.created_at),
         ];

@@ -4,14 +4,16 @@ use countersign_domain::{
     proposal::Kind,
     status::{ReasonCode, Status},
 };
-use countersign_server::gateway::{Attempt, Review};
+use countersign_server::gateway::{Attempt, Review, Summary};
 use leptos::prelude::*;
 use serde_json::Value;
 
 use super::{Tone, banner, card, chip, fact, text, time};
 
-pub fn status_name(status: Status, kind: Kind) -> &'static str {
+pub fn status_name(status: Status, reason: Option<ReasonCode>, kind: Kind) -> &'static str {
     match status {
+        Status::Approved if reason.is_some() => "Delayed",
+        Status::Rejected if reason == Some(ReasonCode::ChangesRequested) => "Changes requested",
         Status::Pending => "Waiting for review",
         Status::Approved => "Approved",
         Status::Executing => "Running",
@@ -39,8 +41,9 @@ fn tone(status: Status) -> Tone {
     }
 }
 
-pub fn status_chip(status: Status, kind: Kind) -> AnyView {
-    chip(tone(status), status_name(status, kind))
+pub fn status_chip(item: &Summary) -> AnyView {
+    let is_delayed = item.status == Status::Approved && item.reason.is_some();
+    chip(if is_delayed { Tone::Caution } else { tone(item.status) }, status_name(item.status, item.reason, item.kind))
 }
 
 /// `is_late` means that the viewer has just tried to decide, and someone or something was first.
@@ -52,7 +55,7 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
         .timeline
         .iter()
         .rev()
-        .find(|entry| decided.contains(&entry.event.kind.as_str()))
+        .find(|entry| decided.contains(&entry.event.kind.as_str()) && entry.event.actor != "system")
         .map(|entry| &entry.event);
     let late = is_late.then(|| {
         let first = decider.filter(|_| state.status != Status::Pending && state.status != Status::Expired);
@@ -68,7 +71,7 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
     let successor =
         state.superseded_by.map(|id| view! { <a href=format!("/proposals/{id}")>"Open the newer version"</a> });
     let by = decider.map(|event| format!(" by {}", event.actor_name())).unwrap_or_default();
-    let name = status_name(state.status, case.proposal.kind);
+    let name = status_name(state.status, state.reason.as_ref().map(|reason| reason.code), case.proposal.kind);
     let main = match state.status {
         Status::Pending => match &review.staleness {
             Some(stale) => {
@@ -76,10 +79,15 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
             }
             None => reason.map(|reason| banner(Tone::Plain, "It is back for review.", reason)),
         },
+        Status::Approved if reason.is_some() => Some(banner(
+            Tone::Caution,
+            format!("Approved{by}, but delayed."),
+            view! { "It will be tried again"{state.due_at.map(time::countdown)}". "{reason} },
+        )),
         Status::Approved => Some(banner(
             Tone::Good,
             format!("Approved{by}."),
-            view! { {reason}"It has not started"{state.due_at.map(time::countdown)}"." },
+            view! { "It has not started"{state.due_at.map(time::countdown)}"." },
         )),
         Status::Executing => {
             Some(banner(Tone::Good, if is_mail { "Sending." } else { "Running." }, "It can no longer be stopped."))
@@ -90,14 +98,7 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
             format!("{name}."),
             is_mail.then_some("That is not proof of delivery: a bounce can still follow."),
         )),
-        Status::Rejected => {
-            let wants_changes = state.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::ChangesRequested);
-            Some(banner(
-                Tone::Plain,
-                format!("{}{by}.", if wants_changes { "Changes requested" } else { name }),
-                view! { {reason}{successor} },
-            ))
-        }
+        Status::Rejected => Some(banner(Tone::Plain, format!("{name}{by}."), view! { {reason}{successor} })),
         status if status.ended_without_running() => {
             let headline = format!("{name}. {}", if is_mail { "Nothing was sent." } else { "Nothing was done." });
             Some(banner(tone(status), headline, view! { {reason}{successor} }))
@@ -108,7 +109,12 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
             Some(banner(tone(status), format!("{name}."), view! { {reason}{next} }))
         }
     };
-    view! { {late}{main} }.into_any()
+    let overtaken = review.overtaken_by.map(|(id, status)| {
+        let fate = if status == Status::Succeeded { "has gone through" } else { "has been approved" };
+        let other = view! { <a href=format!("/proposals/{id}")>"See the other one"</a> };
+        banner(Tone::Caution, format!("A later proposal with the same content {fate}."), other)
+    });
+    view! { {late}{main}{overtaken} }.into_any()
 }
 
 /// The attempts and the result, with what to look for where the outcome is uncertain.

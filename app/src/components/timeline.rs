@@ -5,7 +5,7 @@ use countersign_server::{auth::Member, event::Entry, gateway::Review};
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use super::{
-    card,
+    Tone, banner, card,
     form::{self, Form, hidden},
     text, time,
 };
@@ -18,7 +18,7 @@ pub fn timeline(review: &Review, member: &Member, form: &Form) -> AnyView {
         view! {
             <details class="part" open=form.is_refused()>
                 <summary>"Add an internal note"</summary>
-                <form method="post" action=AddNote::PATH>
+                <form method="post" action=AddNote::PATH data-note>
                     {hidden("id", case.id())}{form.problem()}
                     {form.area("words", "Note", "Only your team sees it: neither the customer nor the agent.", 3)}
                     <button>"Add the note"</button>
@@ -32,6 +32,26 @@ pub fn timeline(review: &Review, member: &Member, form: &Form) -> AnyView {
         (),
         view! { <ol class="part timeline" data-live="timeline">{review.timeline.iter().map(line).collect_view()}</ol>{note}{bundle} },
     )
+}
+
+/// What colleagues have said on this and on earlier versions, for the top of the page.
+pub fn notes(review: &Review) -> Vec<AnyView> {
+    let is_hand_over = |entry: &&Entry| entry.event.kind == "proposal.handed_over";
+    let in_force = review.timeline.iter().rfind(is_hand_over).filter(|_| review.stored.case.state.assignee.is_some());
+    let note = |entry: &Entry| {
+        let (who, words) = (entry.event.actor_name(), entry.words.as_deref().map(text::prose));
+        let headline = match entry.event.text("to") {
+            Some(to) if in_force.is_some_and(|last| last.event.id == entry.event.id) => {
+                format!("{who} handed this to {to}.")
+            }
+            _ if words.is_none() => return None,
+            _ if entry.event.proposal == Some(review.stored.case.id()) => format!("Note from {who}"),
+            _ => format!("Note from {who}, on an earlier version"),
+        };
+        Some(banner(Tone::Plain, headline, words))
+    };
+    let own = review.timeline.iter().filter(|entry| is_hand_over(entry) || entry.event.kind == "proposal.noted");
+    review.earlier_notes.iter().chain(own).filter_map(note).collect()
 }
 
 fn line(entry: &Entry) -> AnyView {

@@ -20,7 +20,7 @@ fn toast(item: Summary, can_undo: bool) -> AnyView {
         (Status::Pending, _) if can_undo => {
             format!("{} of {} approvals", item.approvals.0, item.approvals.1).into_any()
         }
-        (status, _) => status_name(status, item.kind).into_any(),
+        (status, _) => status_name(status, item.reason, item.kind).into_any(),
     };
     let undo = can_undo.then(|| {
         view! {

@@ -38,7 +38,8 @@ fn advice(status: Status) -> &'static str {
         Status::Unknown | Status::Held => "Find out whether it happened, and record that.",
         Status::Partial => "See which part is done, and finish the rest by hand.",
         Status::Succeeded => "It went through after it was recorded as not sent. Stop any repeat.",
-        Status::Rejected | Status::Cancelled => "A person stopped it after its approval. Mark it as seen.",
+        Status::Rejected | Status::Cancelled => "It was stopped after its approval. See by whom, and mark it as seen.",
+        Status::Superseded => "A newer version replaced it after its approval. Mark it as seen.",
         _ => "It did not run. Propose it again, or mark it as seen.",
     }
 }

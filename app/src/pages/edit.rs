@@ -1,5 +1,5 @@
 use axum::extract::{Path, Query};
-use countersign_domain::{draft::Action, email::Mailbox, verdict};
+use countersign_domain::{draft::Action, email::Mailbox, proposal::Case, status::Status, verdict};
 use countersign_server::{
     Error,
     gateway::{MailEdit, Stored},
@@ -86,12 +86,27 @@ impl Editing {
         let body = view! {
             <h1>"Edit the email"</h1>
             <p class="quiet">"Saving makes a new version, which you then review. Approvals of this one no longer count. Where several people must approve, an editor is not one of them."</p>
+            <div data-live="standing" role="status">{case.and_then(|case| self.standing(case))}</div>
             {moved}
             <div class="columns">{self.form(stored)}{stored.map(|stored| brief::brief(&stored.notes.brief, stored.case.requester.as_deref()))}</div>
         };
         let mut page = Page::new("Edit", Section::Review, body);
         page.open = Some(self.id);
         page
+    }
+
+    /// Editing stops nothing: the old version stands until the new one is saved.
+    fn standing(&self, case: &Case) -> Option<AnyView> {
+        let open = |words| view! { <a href=self.view.link_to(self.id) target="_blank">{words}</a> };
+        if case.state.status == Status::Approved {
+            let start = case.state.due_at.map(time::countdown);
+            let advice =
+                view! { "It is sent as it was, unless you save first"{start}". "{open("Open it, to undo or reject")} };
+            return Some(banner(Tone::Caution, "This version has been approved.", advice));
+        }
+        let has_moved_on = !case.state.may_be_replaced();
+        has_moved_on
+            .then(|| banner(Tone::Caution, "This version has been sent or replaced meanwhile.", open("See by whom")))
     }
 
     fn form(&self, stored: Option<&Stored>) -> AnyView {

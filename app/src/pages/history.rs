@@ -47,8 +47,9 @@ pub async fn page(viewer: Viewer, Query(search): Query<Search>) -> Answer {
         ),
         false => lists::proposals(listing.items, &viewer.member, None),
     };
-    let statuses =
-        Status::VARIANTS.iter().map(|&status| (status.to_string(), status_name(status, Kind::HttpRequest).to_owned()));
+    let statuses = Status::VARIANTS
+        .iter()
+        .map(|&status| (status.to_string(), status_name(status, None, Kind::HttpRequest).to_owned()));
     let agents: BTreeSet<_> = tenant.agents.values().map(|agent| &agent.name).collect();
     let reviewers: BTreeSet<_> = tenant.grants.values().map(|grant| &grant.email).collect();
     let body = view! {

@@ -29,7 +29,10 @@ pub struct Position {
 }
 
 pub async fn next(viewer: Viewer, Query(view): Query<View>, Query(at): Query<Position>) -> Answer {
-    let next = viewer.gateway().next_up(&viewer.member, &view.filter(&viewer.member.tenant), at.after).await?;
+    let next = viewer
+        .gateway()
+        .next_up(&viewer.member, &view.filter(&viewer.member.tenant), at.after, at.last.is_some())
+        .await?;
     let path = next.map_or("/".to_owned(), |id| format!("/proposals/{id}"));
     Ok(Reply::to(view.link_with(&path, &[("last", at.last.map(|id| id.to_string()))])))
 }

@@ -54,11 +54,8 @@ pub async fn render(viewer: &Viewer, id: Uuid, view: &View, arrival: Arrival, re
         _ => Section::History,
     };
     let heading = action::words(&review.stored.case, review.stored.action.as_ref()).heading;
-    let mut page = Page::new(
-        heading.clone(),
-        section,
-        body(&review, heading, &queue, viewer, view, arrival.late, refused.as_ref()),
-    );
+    let mut page =
+        Page::new(heading.clone(), section, body(&review, heading, &queue, viewer, view, &arrival, refused.as_ref()));
     (page.is_wide, page.open, page.last) = (true, Some(id), arrival.last);
     Ok(viewer.show(page).await?.with_status(refused.map_or(StatusCode::OK, |form| form.status())))
 }
@@ -69,7 +66,7 @@ fn body(
     queue: &Queue,
     viewer: &Viewer,
     view: &View,
-    is_late: bool,
+    arrival: &Arrival,
     refused: Option<&Form>,
 ) -> AnyView {
     let (member, stored) = (&viewer.member, &review.stored);
@@ -78,30 +75,16 @@ fn body(
     let (proposal, is_waiting) = (&case.proposal, case.state.status.is_waiting());
     let editor = proposal.editors.last().filter(|_| proposal.origin == Origin::Edit).and(review.timeline.first());
     let editor = editor.map(|entry| format!(", edited by {}", entry.event.actor_name()));
-    let handover = review
-        .timeline
-        .iter()
-        .rfind(|entry| entry.event.kind == "proposal.handed_over")
-        .filter(|_| is_waiting && case.state.assignee.is_some());
-    let handover = handover.map(|entry| {
-        let headline =
-            format!("{} handed this to {}.", entry.event.actor_name(), entry.event.text("to").unwrap_or_default());
-        crate::components::banner(
-            crate::components::Tone::Plain,
-            headline,
-            entry.words.as_deref().map(crate::components::text::plain),
-        )
-    });
     let viewers = queue.viewers.get(&case.id()).map_or(&[][..], Vec::as_slice);
     view! {
-        <div class="desk">
+        <div class="desk" class:follows-decision=arrival.last.is_some()>
             <article>
                 <h1>{heading}</h1>
                 <p class="quiet">
                     {format!("Proposed by {}", tenant.agent_name(proposal.agent))}{editor}" · "{time::at(proposal.created_at)}
                     {is_waiting.then(|| view! { " · expires "{time::at(proposal.expires_at)} })}
                 </p>
-                <div data-live="standing" role="status">{outcome::standing(review, is_late)}{handover}</div>
+                <div data-live="standing" role="status">{outcome::standing(review, arrival.late)}{is_waiting.then(|| timeline::notes(review))}</div>
                 {(is_waiting && !stored.notes.brief.uncertainties.is_empty()).then(|| view! { <p class="narrow"><a href="#agent">"The agent is unsure about something"</a></p> })}
                 {action::warnings(&stored.notes.warnings)}
                 <div data-live="evidence">{outcome::evidence(review)}</div>

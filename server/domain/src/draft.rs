@@ -43,6 +43,14 @@ impl Action {
         }
     }
 
+    /// Equal for duplicates.
+    pub fn likeness(&self) -> Digest {
+        match self {
+            Self::Email(email) => email.likeness(),
+            Self::Operation(operation) => operation.likeness(),
+        }
+    }
+
     pub fn email(&self) -> Option<&Email> {
         if let Self::Email(email) = self { Some(email) } else { None }
     }
@@ -96,7 +104,7 @@ impl Draft {
     ) -> Option<Self> {
         let (envelope, arguments, kind) =
             (operation.envelope(connection.service()?), operation.arguments(), operation.change.kind());
-        let (payload, asked) = (serde_json::to_vec(operation).ok()?, format!("{kind} {arguments}"));
+        let payload = serde_json::to_vec(operation).ok()?;
         // Reading the same thing twice is no duplicate, and a later read must not get an earlier answer.
         let is_read = envelope.is_read();
         let line = |text: &str| crate::excerpt(text, 120).replace(char::is_control, " ");
@@ -119,7 +127,7 @@ impl Draft {
             subtitle,
             source: Source::default(),
             warnings: Vec::new(),
-            likeness: Term::likeness(authority.tenant, if is_read { Digest::of(id) } else { Digest::of(&asked) }),
+            likeness: Term::likeness(authority.tenant, if is_read { Digest::of(id) } else { operation.likeness() }),
             fingerprint: operation.change.intent().fingerprint(connection.id, &terms),
             terms,
         })

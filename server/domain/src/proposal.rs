@@ -243,7 +243,7 @@ impl Case {
     /// Changes the status. `mover` is the member who does it, if one does.
     pub fn move_to(&mut self, status: Status, reason: Option<Reason>, mover: Option<Uuid>) {
         let was = self.state.status;
-        let surprises_an_approver = was == Status::Approved
+        let surprises_an_approver = matches!(was, Status::Approved | Status::Executing | Status::Unknown)
             && status.ended_without_running()
             && self.votes.iter().any(|vote| vote.member != mover || mover.is_none());
         let overturns_a_finding = was == Status::Failed;
@@ -251,7 +251,8 @@ impl Case {
             || overturns_a_finding
             || status.is_uncertain()
             || matches!(status, Status::Failed | Status::Partial);
-        self.state = State { status, reason, result: None, due_at: None, ..std::mem::take(&mut self.state) };
+        self.state =
+            State { status, reason, result: None, due_at: None, assignee: None, ..std::mem::take(&mut self.state) };
     }
 }
 

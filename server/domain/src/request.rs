@@ -90,7 +90,9 @@ pub struct Reading {
 impl Reading {
     pub fn of(request: Value, proposer: Proposer<'_>) -> Self {
         let mut faults = Faults::default();
-        let Some(mut object) = (Field { path: String::new(), value: request }).object(&mut faults) else {
+        let Some(mut object) =
+            (Field { path: String::new(), value: request }).object("kind and arguments", &mut faults)
+        else {
             return Self { arguments: None, terms: Terms::default(), faults };
         };
         let kind = object.require("kind", "For mail it is \"email.send\".", &mut faults).and_then(|field| {
@@ -108,12 +110,14 @@ impl Reading {
             Some(_) => "/docs/api lists them for each kind.",
         };
         let arguments = object.require("arguments", hint, &mut faults);
-        let arguments = kind.zip(arguments).and_then(|(kind, field)| match (kind, field.object(&mut faults)?) {
-            (Kind::EmailSend, object) => {
-                Some(Unfinished::Email(Box::new(Arguments::read(object, proposer, &mut faults))))
+        let arguments = kind.zip(arguments).and_then(|(kind, field)| {
+            match (kind, field.object("the action's fields", &mut faults)?) {
+                (Kind::EmailSend, object) => {
+                    Some(Unfinished::Email(Box::new(Arguments::read(object, proposer, &mut faults))))
+                }
+                (_, object) => Intent::read(kind, object, proposer, &mut faults)
+                    .map(|(connection, intent)| Unfinished::Operation(connection, intent)),
             }
-            (_, object) => Intent::read(kind, object, proposer, &mut faults)
-                .map(|(connection, intent)| Unfinished::Operation(connection, intent)),
         });
         let terms = read_terms(&mut object, &mut faults);
         object.finish(&mut faults);
@@ -182,7 +186,7 @@ fn read_context(field: Field, faults: &mut Faults) -> Option<Context> {
     if field.value.is_string() {
         return Some(Context { text: field.short_text(LONGEST_CONTEXT, faults), ..Context::default() });
     }
-    let mut object = field.object(faults)?;
+    let mut object = field.object("title and text", faults)?;
     let context = Context {
         title: object.take("title").and_then(|field| field.line(500, faults)),
         text: object.take("text").and_then(|field| field.short_text(LONGEST_CONTEXT, faults)),
@@ -193,7 +197,7 @@ fn read_context(field: Field, faults: &mut Faults) -> Option<Context> {
 }
 
 fn read_target(field: Field, faults: &mut Faults) -> Option<Target> {
-    let mut object = field.object(faults)?;
+    let mut object = field.object("id and revision", faults)?;
     let mut part = |key, fix| object.require(key, fix, faults)?.line(LONGEST_TARGET, faults);
     let id = part("id", "Name the record, such as \"ticket:4471\".");
     let revision = part("revision", "Give the revision that you read.");
@@ -205,7 +209,7 @@ fn read_target(field: Field, faults: &mut Faults) -> Option<Target> {
 pub fn read_report(id: String, body: Value) -> Result<Target, Faults> {
     let mut faults = Faults::default();
     let id = Field { path: "id".into(), value: id.into() }.line(LONGEST_TARGET, &mut faults);
-    let revision = Field { path: String::new(), value: body }.object(&mut faults).and_then(|mut object| {
+    let revision = Field { path: String::new(), value: body }.object("revision", &mut faults).and_then(|mut object| {
         let field = object.require("revision", "Give the target's present revision.", &mut faults);
         object.finish(&mut faults);
         field?.line(LONGEST_TARGET, &mut faults)

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     digest::Digest,
-    email::{Email, Mailbox},
+    email::{Email, Mailbox, normalise_domain},
 };
 
 /// A hash of a tenant and a word. Being short and of one size, it keeps the index small.
@@ -61,7 +61,13 @@ pub fn terms_of_title(tenant: Uuid, title: &str, subtitle: &str) -> BTreeSet<Ter
 pub fn terms_in_query(tenant: Uuid, query: &str) -> BTreeSet<Term> {
     let terms = |token| match Mailbox::parse(token) {
         Ok(mailbox) => vec![Term::address(tenant, &mailbox.address)],
-        Err(_) => words(tenant, token).collect(),
+        // An address is stored with its domain in ASCII.
+        Err(_) => match normalise_domain(token.trim_start_matches('@')) {
+            Ok(domain) if !token.is_ascii() && !token.ends_with('.') && psl::domain(domain.as_bytes()).is_some() => {
+                words(tenant, &domain).collect()
+            }
+            _ => words(tenant, token).collect(),
+        },
     };
     query.split_whitespace().flat_map(terms).collect()
 }
@@ -83,5 +89,7 @@ mod tests {
             assert!(!finds(Uuid::max(), query), "{query}");
         }
         assert!(!finds(Uuid::nil(), "refund 4472"));
+        let terms = terms_of(Uuid::nil(), &fixtures::draft(json!({"to": "jo@bücher.example"})).unwrap().email);
+        assert!(terms_in_query(Uuid::nil(), "bücher.example").is_subset(&terms));
     }
 }

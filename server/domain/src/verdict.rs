@@ -52,6 +52,15 @@ pub fn check_digest(case: &Case, payload_sha256: Digest) -> Result<(), Reason> {
 
 /// Fails if the agent, connection, target or policy has moved so that no approval could make this run.
 pub fn check_fresh(case: &Case, authority: &Authority, ruling: &Ruling) -> Result<(), Reason> {
+    check_grounds(case, authority)?;
+    match ruling.decision {
+        Decision::Deny => Err(Reason::new(ReasonCode::PolicyChanged, ruling.denial())),
+        Decision::Review | Decision::Allow => Ok(()),
+    }
+}
+
+/// The same, but for the policy.
+pub fn check_grounds(case: &Case, authority: &Authority) -> Result<(), Reason> {
     let proposal = &case.proposal;
     let agent = authority.live_agent(proposal.agent).ok_or(ReasonCode::AgentRevoked)?;
     let connection = authority.connections.get(&proposal.connection);
@@ -69,10 +78,7 @@ pub fn check_fresh(case: &Case, authority: &Authority, ruling: &Ruling) -> Resul
             format!("This was written for revision {} of {}, which is now at {reported}.", target.revision, target.id);
         return Err(Reason::new(ReasonCode::TargetChanged, words));
     }
-    match ruling.decision {
-        Decision::Deny => Err(Reason::new(ReasonCode::PolicyChanged, ruling.denial())),
-        Decision::Review | Decision::Allow => Ok(()),
-    }
+    Ok(())
 }
 
 fn check_approvals(case: &Case, authority: &Authority, ruling: &Ruling) -> Result<(), Refusal> {

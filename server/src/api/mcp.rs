@@ -176,7 +176,11 @@ impl ServerHandler for Server {
         };
         // A tool's arguments are flat, so its faults are named without the prefix.
         let refusal = |error: Error| {
-            CallToolResult::error(vec![ContentBlock::text(format!("\n{error}").replace("\narguments.", "\n").trim())])
+            let mut words = format!("\n{error}").replace("\narguments.", "\n");
+            if let Error::TooMany { retry_after, .. } = error {
+                words += &format!(" Try again in {} s.", retry_after.as_secs().max(1));
+            }
+            CallToolResult::error(vec![ContentBlock::text(words.trim())])
         };
         Ok(answer.unwrap_or_else(refusal).into())
     }
@@ -188,7 +192,14 @@ impl Server {
         let key = take_key(&mut arguments);
         let mut request: JsonObject = TERMS.iter().filter_map(|&name| arguments.remove_entry(name)).collect();
         request.extend([("kind".to_owned(), json!(kind)), ("arguments".to_owned(), arguments.into())]);
-        Ok(answer(&self.0.propose(&caller.agent, request.into(), caller.size, key.as_deref()).await?.proposal, None))
+        let mut accepted = self.0.propose(&caller.agent, request.into(), caller.size, key.as_deref()).await;
+        if let Err(Error::Invalid(faults)) = &mut accepted {
+            let is_top_level = |field: &str| field.strip_prefix("arguments.").is_some_and(|name| !name.contains('.'));
+            for fault in faults.0.iter_mut().filter(|fault| is_top_level(&fault.field) && fault.is_unknown_field()) {
+                fault.message += &format!(" Beside them: {}, idempotency_key.", TERMS.join(", "));
+            }
+        }
+        Ok(answer(&accepted?.proposal, None))
     }
 
     async fn follow(&self, agent: &Agent, tool: &str, arguments: JsonObject) -> Result<CallToolResult> {
@@ -209,7 +220,7 @@ fn take_key(arguments: &mut JsonObject) -> Option<String> {
 fn read_following(arguments: JsonObject) -> Result<(Uuid, Duration)> {
     let mut faults = Faults::default();
     let mut object =
-        Field { path: String::new(), value: arguments.into() }.object(&mut faults).ok_or(Error::Internal)?;
+        Field { path: String::new(), value: arguments.into() }.object("id", &mut faults).ok_or(Error::Internal)?;
     let id =
         object.require("id", "Give the proposal's id.", &mut faults).and_then(|field| field.line(100, &mut faults));
     let seconds = object.take("seconds").and_then(|field| {
@@ -239,6 +250,9 @@ fn advice(proposal: &ProposalView) -> String {
     match (proposal.status, proposal.superseded_by) {
         (status, Some(successor)) if status.ended_without_running() => {
             format!("This version did not run. Proposal {successor} replaced it: follow that one, and do not resubmit.")
+        }
+        (Status::Pending, _) if let Some(stale) = &proposal.out_of_date => {
+            format!("Not sent, and it cannot be approved. {} Propose again with supersedes {id}.", stale.message)
         }
         (Status::Pending, _) => format!(
             "Not sent yet, do not resubmit. A person must review it at {link}. Follow it with wait_for_proposal."

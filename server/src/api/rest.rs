@@ -1,4 +1,4 @@
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use axum::{
     Json,
@@ -76,14 +76,14 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-type Parameters = Query<HashMap<String, String>>;
+type Parameters = Query<Vec<(String, String)>>;
 
 fn parameter<T: std::str::FromStr>(Query(query): &Parameters, name: &str, fix: &str) -> Result<Option<T>> {
-    query
-        .get(name)
-        .filter(|value| !value.is_empty())
-        .map(|value| value.parse().map_err(|_| Error::invalid(name, fix)))
-        .transpose()
+    let mut given = query.iter().filter(|(key, value)| key == name && !value.is_empty());
+    match (given.next(), given.next()) {
+        (_, Some(_)) => Err(Error::invalid(name, "Give this only once.")),
+        (given, None) => given.map(|(_, value)| value.parse().map_err(|_| Error::invalid(name, fix))).transpose(),
+    }
 }
 
 /// Propose an action
@@ -119,6 +119,12 @@ async fn validate(State(gateway): State<Gateway>, agent: Agent, body: JsonBody) 
            ("limit" = Option<u8>, Query, nullable = false, minimum = 1, maximum = 200, description = "50 by default.")),
     responses((status = 200, description = "One page.", body = ProposalPage), Problems))]
 async fn list(State(gateway): State<Gateway>, agent: Agent, query: Parameters) -> Result<Json<ProposalPage>> {
+    if let Some((name, _)) = query.iter().find(|(name, _)| !["status", "cursor", "limit"].contains(&name.as_str())) {
+        return Err(Error::invalid(
+            &countersign_domain::excerpt(name, 60),
+            "There is no such parameter. They are: status, cursor, limit.",
+        ));
+    }
     let status = parameter(&query, "status", "Give a status such as pending.")?;
     let cursor = parameter(&query, "cursor", "Give the next_cursor of the page before.")?;
     let limit = parameter(&query, "limit", "Give a number from 1 to 200.")?.unwrap_or(50_u8).clamp(1, 200);

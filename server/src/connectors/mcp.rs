@@ -26,6 +26,7 @@ use uuid::Uuid;
 
 use super::{Connectors, LARGEST_ANSWER, Reach, Trouble, guard::CONNECT_TIMEOUT};
 use crate::claimed::Claimed;
+use crate::error::root_cause;
 
 /// Reads share a session, and its list of tools, for this long. Every other call gets its own.
 const SHARED_FOR: Duration = Duration::from_secs(5);
@@ -52,6 +53,11 @@ impl Sessions {
     }
 }
 
+/// The client names its own types in a transport's error, before the cause.
+fn without_types(message: &str) -> String {
+    message.rsplit("] error: ").next().unwrap_or(message).to_owned()
+}
+
 impl Connectors {
     async fn open_session(&self, reach: Reach<'_>) -> Result<Arc<Session>, Trouble> {
         let url = reach.service.url.parse().map_err(|_| Trouble::wrong_system())?;
@@ -76,8 +82,11 @@ impl Connectors {
         let open = async {
             let client = serve_client_with_lifecycle((), transport, lifecycle)
                 .await
-                .map_err(|error| failed("Connecting", &error))?;
-            let tools = client.list_all_tools().await.map_err(|error| failed("Listing the tools", &error))?;
+                .map_err(|error| failed("Connecting", &without_types(&root_cause(&error))))?;
+            let tools = client
+                .list_all_tools()
+                .await
+                .map_err(|error| failed("Listing the tools", &without_types(&root_cause(&error))))?;
             let pin = |tool: rmcp::model::Tool| {
                 (
                     tool.name.to_string(),

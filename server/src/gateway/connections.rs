@@ -31,6 +31,8 @@ fn connection_named<'a>(tenant: &'a Tenant, name: &str) -> Result<&'a Connection
         .ok_or_else(|| Error::NotFound(format!("{} has nothing named {name}. Check the name.", tenant.slug)))
 }
 
+pub const VOIDED: &str = "This replaced the earlier settings. What was proposed under those has to be proposed again.";
+
 /// What saving a connection did.
 pub struct Saved {
     pub id: Uuid,

@@ -62,8 +62,8 @@ pub struct Ballot {
 }
 
 impl Gateway {
-    pub async fn decide(&self, member: &Member, proposal: Uuid, act: Act) -> Result<()> {
-        act.check_words()?;
+    pub async fn decide(&self, member: &Member, proposal: Uuid, mut act: Act) -> Result<()> {
+        act.read_words()?;
         let has_passkey = match &act {
             Act::Approve { digest, passkey: Some(answer), .. } => {
                 self.check_passkey_approval(member, *digest, answer).await.map(|()| true)?
@@ -97,7 +97,7 @@ impl Gateway {
 }
 
 impl Act {
-    fn check_words(&self) -> Result<()> {
+    fn read_words(&mut self) -> Result<()> {
         let (words, if_blank) = match self {
             Self::Reject { words, wants_changes: true, quick_reason: None, .. } => {
                 (words, Some("Say what the agent should change."))
@@ -107,6 +107,8 @@ impl Act {
             Self::Reject { words, .. } | Self::HandOff { words, .. } => (words, None),
             Self::Approve { .. } | Self::Undo | Self::Cancel | Self::Dismiss => return Ok(()),
         };
+        // A browser sends each line break as two characters.
+        *words = words.replace("\r\n", "\n");
         match if_blank.filter(|_| words.trim().is_empty()) {
             Some(fix) => Err(Error::invalid("words", fix)),
             None if words.chars().nth(LONGEST_WORDS).is_some() => {

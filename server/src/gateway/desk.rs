@@ -1,6 +1,9 @@
 //! The lists that a member works from.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    time::{Duration, SystemTime},
+};
 
 use countersign_domain::{
     authority::Role,
@@ -20,6 +23,7 @@ use crate::{
 };
 
 const QUEUE_PAGE: usize = 30;
+const URGENT: Duration = Duration::from_mins(10);
 const LIST_PAGE: usize = 50;
 const MOST_TERMS: usize = 12;
 
@@ -63,15 +67,16 @@ async fn page_of(db: &mut Db, tenant: Uuid, mut ids: Vec<Uuid>, size: usize) -> 
     Ok(Listing { items: listings::summaries(db, tenant, &ids).await?, next })
 }
 
-async fn queue_ids(
-    db: &mut Db,
-    member: &Member,
-    filter: &QueueFilter,
-    is_mine: bool,
-    after: Option<Uuid>,
-) -> Result<Vec<Uuid>> {
-    let slice = QueueSlice { member: member.grant(), filter, is_mine, after, limit: QUEUE_PAGE as i64 + 1 };
-    listings::queue(db, member.tenant.tenant, slice).await
+fn slice<'a>(member: &'a Member, filter: &'a QueueFilter, after: Option<Uuid>) -> QueueSlice<'a> {
+    QueueSlice { member: member.grant(), filter, is_mine: true, after, until: None, limit: QUEUE_PAGE as i64 + 1 }
+}
+
+/// What was handed to the member heads their unfiltered queue.
+async fn handed_first(db: &mut Db, member: &Member, filter: &QueueFilter, after: Option<Uuid>) -> Result<Vec<Uuid>> {
+    if after.is_some() || *filter != QueueFilter::default() {
+        return Ok(Vec::new());
+    }
+    listings::handed_to(db, member.tenant.tenant, member.id, QUEUE_PAGE as i64).await
 }
 
 impl Gateway {
@@ -98,11 +103,19 @@ impl Gateway {
         let (mut db, tenant) = (self.store.db().await?, member.tenant.tenant);
         let mut queue = Queue { mine: Listing::default(), others: Listing::default(), viewers: HashMap::new() };
         if !is_past_mine {
-            let ids = queue_ids(&mut db, member, filter, true, after).await?;
+            let ids = listings::queue(&mut db, tenant, slice(member, filter, after)).await?;
             queue.mine = page_of(&mut db, tenant, ids, QUEUE_PAGE).await?;
+            let handed = handed_first(&mut db, member, filter, after).await?;
+            queue.mine.items.retain(|item| !handed.contains(&item.id));
+            queue.mine.items.splice(..0, listings::summaries(&mut db, tenant, &handed).await?);
         }
         if queue.mine.next.is_none() {
-            let ids = queue_ids(&mut db, member, filter, false, after.filter(|_| is_past_mine)).await?;
+            let ids = listings::queue(
+                &mut db,
+                tenant,
+                QueueSlice { is_mine: false, ..slice(member, filter, after.filter(|_| is_past_mine)) },
+            )
+            .await?;
             queue.others = page_of(&mut db, tenant, ids, QUEUE_PAGE).await?;
         }
         for (proposal, viewer) in store::presence::others(&mut db, tenant, member.id).await? {
@@ -111,20 +124,30 @@ impl Gateway {
         Ok(queue)
     }
 
-    /// The next proposal that the member may decide and that nobody else has open, going round to the start.
-    pub async fn next_up(&self, member: &Member, filter: &QueueFilter, after: Option<Uuid>) -> Result<Option<Uuid>> {
+    /// The next proposal that the member may decide and that nobody else has open, going round to the start. After
+    /// a decision, one that is about to expire comes first, wherever it stands.
+    pub async fn next_up(
+        &self,
+        member: &Member,
+        filter: &QueueFilter,
+        after: Option<Uuid>,
+        has_decided: bool,
+    ) -> Result<Option<Uuid>> {
         if !member.grant().has(Role::Reviewer) {
             return Ok(None);
         }
-        let mut db = self.store.db().await?;
-        let open = store::presence::others(&mut db, member.tenant.tenant, member.id).await?;
-        for start in [after, None] {
-            let mut ids = queue_ids(&mut db, member, filter, true, start).await?.into_iter();
-            if let Some(free) = ids.find(|&id| Some(id) != after && open.iter().all(|(taken, _)| *taken != id)) {
-                return Ok(Some(free));
+        let (mut db, tenant) = (self.store.db().await?, member.tenant.tenant);
+        let open = store::presence::others(&mut db, tenant, member.id).await?;
+        let is_free = |id: &Uuid| Some(*id) != after && open.iter().all(|(taken, _)| taken != id);
+        let mut next = handed_first(&mut db, member, filter, after).await?.into_iter().find(is_free);
+        let urgent = QueueSlice { until: Some((SystemTime::now() + URGENT).into()), ..slice(member, filter, None) };
+        let usual = [slice(member, filter, after), slice(member, filter, None)];
+        for slice in has_decided.then_some(urgent).into_iter().chain(usual) {
+            if next.is_none() {
+                next = listings::queue(&mut db, tenant, slice).await?.into_iter().find(is_free);
             }
         }
-        Ok(None)
+        Ok(next)
     }
 
     pub async fn to_check(&self, member: &Member, before: Option<Uuid>) -> Result<Listing> {

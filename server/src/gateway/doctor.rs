@@ -77,6 +77,20 @@ impl Gateway {
             .flatten()
             .chain(tenant.policy.shortfalls(tenant))
             .for_each(|words| report(Grade::Note, words));
+        for agent in tenant.agents.values().filter(|agent| agent.paused && !agent.revoked) {
+            report(
+                Grade::Note,
+                format!("The agent {0} is paused. End that with `countersign resume --agent {0}`", agent.name),
+            );
+        }
+        let failing = self.failing_webhooks(admin).await?;
+        for (number, webhook) in (1..).zip(&tenant.webhooks) {
+            match failing.get(&webhook.id) {
+                _ if webhook.is_disabled => report(Grade::Note, format!("Webhook {number} is switched off")),
+                Some(answer) => report(Grade::Fault, format!("Webhook {number} is failing: {answer}")),
+                None => {}
+            }
+        }
         for connection in tenant.live_connections() {
             match self.test_connection(admin, &connection.name).await {
                 Ok(words) => report(Grade::Fine, format!("{}: {words}", connection.name)),

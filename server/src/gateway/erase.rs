@@ -52,6 +52,17 @@ impl Gateway {
     /// cancelled. `progress` hears how many have been searched.
     pub async fn erase_customer(&self, admin: &Admin, address: &str, progress: impl FnMut(usize)) -> Result<Erasure> {
         let (mention, tenant) = (Mention::of(address).map_err(|fix| Error::invalid("address", fix))?, &admin.tenant);
+        let is_own = |own: &String| own.eq_ignore_ascii_case(&mention.address);
+        let mut senders = tenant.live_connections().filter_map(|connection| connection.sender());
+        if senders.any(|sender| {
+            let reply_to = sender.reply_to.as_ref().map(|mailbox| &mailbox.address);
+            [&sender.mailbox.address].into_iter().chain(&sender.archive).chain(reply_to).any(is_own)
+        }) {
+            return Err(Error::invalid(
+                "address",
+                "This is a sender's own address, so all of its mail would be erased.",
+            ));
+        }
         let (mut ids, mut erasure) = (BTreeSet::new(), Erasure::default());
         for id in self.mentioning(tenant, &mention, progress).await? {
             if !ids.contains(&id) {

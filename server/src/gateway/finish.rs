@@ -24,7 +24,7 @@ const RETRY: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct Report {
     tenant: Uuid,
-    proposal: Uuid,
+    pub proposal: Uuid,
     ticket: Ticket,
     pub outcome: Outcome,
 }

@@ -1,6 +1,6 @@
 //! What an agent can learn about its own proposals, and cancelling one.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use countersign_domain::{
     Timestamp,
@@ -8,6 +8,7 @@ use countersign_domain::{
     proposal::{Case, Kind, Target},
     search::Term,
     status::{Reason, ReasonCode, Status},
+    verdict,
     warnings::Warning,
 };
 use serde::Serialize;
@@ -35,6 +36,8 @@ pub struct ProposalView {
     pub kind: Kind,
     pub status: Status,
     pub reason: Option<Reason>,
+    /// Why a pending proposal can no longer be approved. Replace it, with `supersedes`.
+    pub out_of_date: Option<Reason>,
     /// What an approval is bound to.
     pub digest: String,
     pub payload_sha256: String,
@@ -65,13 +68,14 @@ pub struct ProposalPage {
 }
 
 impl Gateway {
-    pub(super) fn view_of(&self, case: &Case, warnings: Vec<Warning>) -> ProposalView {
+    pub(super) fn view_of(&self, tenant: &Tenant, case: &Case, warnings: Vec<Warning>) -> ProposalView {
         let (proposal, state) = (&case.proposal, &case.state);
         ProposalView {
             id: proposal.id,
             kind: proposal.kind,
             status: state.status,
             reason: state.reason.clone(),
+            out_of_date: verdict::check_grounds(case, tenant).err().filter(|_| state.status == Status::Pending),
             digest: proposal.digest.to_string(),
             payload_sha256: proposal.payload_sha256.to_string(),
             review_url: self.settings.link(&format!("/proposals/{}", proposal.id)),
@@ -86,14 +90,17 @@ impl Gateway {
         }
     }
 
-    async fn views(&self, tenant: &Tenant, ids: &[Uuid]) -> Result<Vec<Result<ProposalView>>> {
-        let mut db = self.store.db().await?;
-        let cases = store::cases::load(&mut db, tenant, ids).await?;
-        let notes = store::proposals::notes(&mut db, tenant.tenant, ids).await?;
-        let view = |id| {
-            Some(self.view_of(cases.get(id)?, notes.get(id).map(|notes| notes.warnings.clone()).unwrap_or_default()))
+    /// Each id comes with the tenant's settings as its caller found them.
+    async fn views(&self, asked: Vec<(Arc<Tenant>, Uuid)>) -> Result<Vec<Result<ProposalView>>> {
+        let Some((any, _)) = asked.first() else { return Ok(Vec::new()) };
+        let (mut db, ids) = (self.store.db().await?, asked.iter().map(|(_, id)| *id).collect::<Vec<_>>());
+        let cases = store::cases::load(&mut db, any, &ids).await?;
+        let notes = store::proposals::notes(&mut db, any.tenant, &ids).await?;
+        let view = |(tenant, id): &(Arc<Tenant>, Uuid)| {
+            let warnings = notes.get(id).map(|notes| notes.warnings.clone()).unwrap_or_default();
+            Ok(self.view_of(tenant, cases.get(id).ok_or_else(Error::no_proposal)?, warnings))
         };
-        Ok(ids.iter().map(|id| view(id).ok_or_else(Error::no_proposal)).collect())
+        Ok(asked.iter().map(view).collect())
     }
 
     pub async fn proposal(&self, agent: &Agent, id: Uuid) -> Result<ProposalView> {
@@ -103,10 +110,7 @@ impl Gateway {
             |parts| &parts.readings,
             agent.tenant.tenant,
             asked,
-            |gateway, _, batch| async move {
-                let (tenants, ids): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-                gateway.views(&tenants[0], &ids).await
-            },
+            |gateway, _, batch| async move { gateway.views(batch).await },
         );
         Some(view.await?).filter(|view| view.agent == agent.id).ok_or_else(Error::no_proposal)
     }
@@ -146,7 +150,7 @@ impl Gateway {
         .await?;
         // The index goes by name, which a revoked agent may have had before this one.
         let proposals: Vec<_> = self
-            .views(&agent.tenant, &ids)
+            .views(ids.into_iter().map(|id| (agent.tenant.clone(), id)).collect())
             .await?
             .into_iter()
             .flatten()

@@ -46,6 +46,11 @@ impl Gateway {
         work.commit().await.map(|_| link)
     }
 
+    /// Those who have not taken up their invitation, or use only single sign-on.
+    pub async fn members_without_password(&self, admin: &Admin) -> Result<Vec<Uuid>> {
+        store::members::without_password(&mut *self.store.db().await?, admin.tenant.tenant).await
+    }
+
     /// A one-time link at which the member chooses a new password, for this tenant only.
     pub async fn reset_link(&self, admin: &Admin, email: &str) -> Result<String> {
         let mut work = self.change(admin).await?;

@@ -42,7 +42,7 @@ use std::{collections::HashMap, ops::Deref, sync::Arc};
 pub use agents::AgentKey;
 pub use audit::AuditPage;
 pub(crate) use claim::{Appetite, Claims};
-pub use connections::Saved;
+pub use connections::{Saved, VOIDED};
 use countersign_domain::{digest::Digest, quota::Quota};
 pub use decide::Act;
 pub use desk::{Desk, HistoryFilter, Listing, Queue};
@@ -165,7 +165,11 @@ impl Gateway {
     /// Whether a load balancer should send requests here.
     pub async fn check_ready(&self) -> Result<()> {
         let is_restored = store::installation::is_restored(&mut *self.store.db().await?).await?;
-        if is_restored || self.stopping.is_cancelled() { Err(Error::Busy) } else { Ok(()) }
+        // Another node may have moved to keys that this one lacks.
+        let latest = store::installation::key_generations(&mut *self.store.db().await?).await?.pop();
+        let has_keys =
+            latest.is_some_and(|(generation, fingerprint)| self.keyring.get(generation, fingerprint).is_ok());
+        if is_restored || !has_keys { Err(Error::Busy) } else { Ok(()) }
     }
 
     pub(crate) async fn tell_other_nodes(&self, topics: impl IntoIterator<Item = Uuid>) -> Result<()> {

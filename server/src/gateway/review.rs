@@ -9,7 +9,7 @@ use countersign_domain::{
     policy::Ruling,
     proposal::Case,
     search::Term,
-    status::Reason,
+    status::{Reason, Status},
     verdict,
 };
 use uuid::Uuid;
@@ -32,6 +32,10 @@ pub struct Review {
     /// Why no approval could make it run.
     pub staleness: Option<Reason>,
     pub timeline: Vec<Entry>,
+    /// What colleagues wrote on earlier versions.
+    pub earlier_notes: Vec<Entry>,
+    /// A later proposal of the same action that has been approved while this one waited.
+    pub overtaken_by: Option<(Uuid, Status)>,
     pub attempts: Vec<Attempt>,
     /// How often each recipient has been mailed.
     pub mail_counts: HashMap<String, i32>,
@@ -89,6 +93,11 @@ impl Gateway {
             staleness: verdict::check_fresh(case, tenant, &ruling).err(),
             ruling,
             timeline: store::events::timeline(&mut db, tenant.tenant, id).await?,
+            earlier_notes: match case.proposal.predecessor {
+                Some(earlier) => store::events::notes_up_to(&mut db, tenant.tenant, earlier).await?,
+                None => Vec::new(),
+            },
+            overtaken_by: overtaken_by(&mut db, &stored).await?,
             attempts: if case.state.claims > 0 {
                 store::attempts::of(&mut db, tenant.tenant, id).await?
             } else {
@@ -98,4 +107,15 @@ impl Gateway {
             stored,
         })
     }
+}
+
+/// A proposal's own warnings tell only of what came before it.
+async fn overtaken_by(db: &mut store::Db, stored: &Stored) -> Result<Option<(Uuid, Status)>> {
+    let (proposal, is_waiting) = (&stored.case.proposal, stored.case.state.status.is_waiting());
+    let Some(action) = stored.action.as_ref().filter(|_| is_waiting) else { return Ok(None) };
+    let alike = [Term::likeness(proposal.tenant, action.likeness())];
+    let twins = store::proposals::twins(db, proposal.tenant, &alike, &[], proposal.created_at).await?;
+    let has_gone_ahead = |status: Status| status != Status::Pending && !status.ended_without_running();
+    let later = twins.into_iter().find(|twin| twin.id > proposal.id && has_gone_ahead(twin.status));
+    Ok(later.map(|twin| (twin.id, twin.status)))
 }

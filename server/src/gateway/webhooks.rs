@@ -49,6 +49,11 @@ pub(super) fn webhook_of(tenant: &Tenant, id: Uuid) -> Result<Webhook> {
 }
 
 impl Gateway {
+    /// The last answer of each webhook whose deliveries are being retried.
+    pub async fn failing_webhooks(&self, admin: &Admin) -> Result<std::collections::HashMap<Uuid, String>> {
+        store::webhooks::failing(&mut *self.store.db().await?, admin.tenant.tenant).await
+    }
+
     /// Returns the signing secret.
     pub async fn add_webhook(&self, admin: &Admin, url: &str) -> Result<String> {
         let url =

@@ -39,13 +39,30 @@ pub async fn of_proposal(db: &mut Db, tenant: Uuid, proposal: Uuid) -> Result<Ve
     Ok(rows.fetch_all(db).await?)
 }
 
-/// Oldest first.
 pub async fn timeline(db: &mut Db, tenant: Uuid, proposal: Uuid) -> Result<Vec<Entry>> {
-    let entries = of_proposal(db, tenant, proposal)
-        .await?
-        .into_iter()
-        .map(|row| Ok(Entry { event: from_json(row.body)?, words: row.words, result: None, is_mute: false }));
-    let mut entries = entries.collect::<Result<Vec<_>>>()?;
+    oldest_first(of_proposal(db, tenant, proposal).await?)
+}
+
+/// The notes and hand-overs on a proposal and on all its earlier versions.
+pub async fn notes_up_to(db: &mut Db, tenant: Uuid, proposal: Uuid) -> Result<Vec<Entry>> {
+    let rows = query_as!(
+        Row,
+        r#"with recursive versions (id) as (
+               select $2::uuid union
+               select (select predecessor_id from proposals where tenant_id = $1 and id = versions.id) from versions)
+           select e.id as "id!", e.body as "body!", e.mac as "mac!",
+               (select words from event_words where tenant_id = $1 and event_id = e.id)
+           from versions, lateral (select * from events where proposal_id = versions.id offset 0) e
+           where e.tenant_id = $1 and e.type in ('proposal.noted', 'proposal.handed_over')"#,
+        tenant,
+        proposal
+    );
+    oldest_first(rows.fetch_all(db).await?)
+}
+
+fn oldest_first(rows: Vec<Row>) -> Result<Vec<Entry>> {
+    let entry = |row: Row| Ok(Entry { event: from_json(row.body)?, words: row.words, result: None, is_mute: false });
+    let mut entries = rows.into_iter().map(entry).collect::<Result<Vec<_>>>()?;
     entries.sort_by_key(|entry| (entry.event.at, entry.event.id));
     Ok(entries)
 }

@@ -1,6 +1,11 @@
 //! The lists that reviewers see.
 
-use countersign_domain::{Timestamp, authority::Grant, proposal::Kind, status::Status};
+use countersign_domain::{
+    Timestamp,
+    authority::Grant,
+    proposal::Kind,
+    status::{ReasonCode, Status},
+};
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as, query_scalar};
 use uuid::Uuid;
@@ -16,7 +21,10 @@ pub struct Summary {
     pub id: Uuid,
     pub kind: Kind,
     pub agent: Uuid,
+    /// With the version that it was proposed under.
+    pub connection: (Uuid, i32),
     pub status: Status,
+    pub reason: Option<ReasonCode>,
     pub title: String,
     pub subtitle: String,
     pub created_at: Timestamp,
@@ -50,7 +58,8 @@ pub async fn summaries(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<Su
         return Ok(Vec::new());
     }
     let rows = query!(
-        r#"select p.id, p.kind, p.agent_id, p.created_at, p.expires_at, s.status, s.due_at, s.approvals_given,
+        r#"select p.id, p.kind, p.agent_id, p.connection_id, p.connection_version, p.created_at, p.expires_at,
+               s.status, s.reason_code, s.due_at, s.approvals_given,
                s.approvals_needed, s.wanted_groups, s.assignee_id, c.title as "title?", c.subtitle as "subtitle?",
                c.warning_count as "warnings?", c.is_unsure as "is_unsure?",
                (select revision <> c.target_revision from targets where tenant_id = $1 and key = p.target_key) as is_stale
@@ -68,7 +77,9 @@ pub async fn summaries(db: &mut Db, tenant: Uuid, ids: &[Uuid]) -> Result<Vec<Su
             id: row.id,
             kind: parse(&row.kind)?,
             agent: row.agent_id,
+            connection: (row.connection_id, row.connection_version),
             status: parse(&row.status)?,
+            reason: row.reason_code.as_deref().map(parse).transpose()?,
             title: row.title.unwrap_or_else(|| "Erased".to_owned()),
             subtitle: row.subtitle.unwrap_or_default(),
             created_at: row.created_at,
@@ -91,6 +102,8 @@ pub struct QueueSlice<'a> {
     /// What the member may decide, or else the rest.
     pub is_mine: bool,
     pub after: Option<Uuid>,
+    /// Only what expires before this.
+    pub until: Option<Timestamp>,
     pub limit: i64,
 }
 
@@ -100,6 +113,7 @@ pub async fn queue(db: &mut Db, tenant: Uuid, slice: QueueSlice<'_>) -> Result<V
         "select id from states
          where tenant_id = $1 and status = 'pending'
              and (expires_at, id) > (coalesce((select expires_at from proposals where tenant_id = $1 and id = $2), '-infinity'), $2)
+             and expires_at < coalesce($10::timestamptz, 'infinity')
              and ($3::uuid is null or connection_id = $3) and ($4::uuid is null or agent_id = $4)
              and ($5::text is null or $5 = any(wanted_groups))
              and $6 = ((wanted_groups = '{}' or wanted_groups && $7) and $8 <> all(barred) and coalesce(assignee_id, $8) = $8)
@@ -112,7 +126,20 @@ pub async fn queue(db: &mut Db, tenant: Uuid, slice: QueueSlice<'_>) -> Result<V
         slice.is_mine,
         &slice.member.groups,
         slice.member.id,
-        slice.limit
+        slice.limit,
+        slice.until
+    );
+    Ok(ids.fetch_all(db).await?)
+}
+
+/// What has been handed over to `member`, soonest expiry first.
+pub async fn handed_to(db: &mut Db, tenant: Uuid, member: Uuid, limit: i64) -> Result<Vec<Uuid>> {
+    let ids = query_scalar!(
+        r#"select id as "id!" from (select * from states where assignee_id = $2 order by expires_at offset 0) handed
+           where tenant_id = $1 and status = 'pending' limit $3"#,
+        tenant,
+        member,
+        limit
     );
     Ok(ids.fetch_all(db).await?)
 }

@@ -24,6 +24,11 @@ pub async fn all(db: &mut Db, tenant: Uuid) -> Result<BTreeMap<Uuid, Grant>> {
     grants.collect()
 }
 
+pub async fn without_password(db: &mut Db, tenant: Uuid) -> Result<Vec<Uuid>> {
+    let ids = sqlx::query_scalar!("select id from members where tenant_id = $1 and password_hash is null", tenant);
+    Ok(ids.fetch_all(db).await?)
+}
+
 pub async fn insert(db: &mut Db, tenant: Uuid, grant: &Grant, password_hash: Option<&str>) -> Result<()> {
     query!(
         "insert into members (tenant_id, id, email, roles, groups, password_hash) values ($1, $2, $3, $4, $5, $6)",

@@ -34,6 +34,8 @@ pub struct Twin {
     pub likeness: Option<Term>,
     pub idempotency: Option<Idempotency>,
     pub fingerprint: Digest,
+    pub payload_sha256: Digest,
+    pub connection_version: i32,
     pub status: Status,
 }
 
@@ -112,7 +114,8 @@ pub async fn insert(db: &mut Db, tenant: Uuid, new: &[NewProposal]) -> Result<()
 /// rejected after `since`.
 pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], since: Timestamp) -> Result<Vec<Twin>> {
     let rows = query!(
-        r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.request_hash, p.fingerprint, s.status
+        r#"select found.term, p.id, p.agent_id, p.idempotency_hash, p.request_hash, p.fingerprint, s.status,
+               p.payload_sha256, p.connection_version
            from (select term, proposal_id as id from search_terms where term = any($2)
                  union all select null, id from proposals where idempotency_hash = any($3)) found
            join lateral (select * from states where tenant_id = $1 and id = found.id offset 0) s on true
@@ -136,6 +139,8 @@ pub async fn twins(db: &mut Db, tenant: Uuid, alike: &[Term], keys: &[Digest], s
                 .zip(row.request_hash)
                 .map(|(key, request)| Idempotency { key: key.into(), request: request.into() }),
             fingerprint: row.fingerprint.into(),
+            payload_sha256: row.payload_sha256.into(),
+            connection_version: row.connection_version,
             status: parse(&row.status)?,
         })
     });

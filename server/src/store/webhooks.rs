@@ -24,6 +24,18 @@ pub async fn all(db: &mut Db, tenant: Uuid) -> Result<Vec<Webhook>> {
         .await?)
 }
 
+/// The last answer of each webhook that is owed a message which it has failed to take.
+pub async fn failing(db: &mut Db, tenant: Uuid) -> Result<std::collections::HashMap<Uuid, String>> {
+    let rows = query!(
+        r#"select w.id, d.last_answer as "answer!" from webhooks w,
+           lateral (select last_answer from deliveries where tenant_id = $1 and webhook_id = w.id and due_at is not null
+                    order by due_at desc limit 1) d
+           where w.tenant_id = $1 and d.last_answer is not null"#,
+        tenant
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.answer)).collect())
+}
+
 pub async fn save(db: &mut Db, tenant: Uuid, webhook: &Webhook) -> Result<()> {
     query!(
         "insert into webhooks values ($1, $2, $3, $4) on conflict (tenant_id, id) do update set is_disabled = $4",

@@ -98,7 +98,7 @@ async fn execute(gateway: Gateway, claimed: Claimed, place: Place, tasks: TaskTr
         let witness = |evidence| gateway.clone().note_evidence(proposal, claim, evidence).boxed();
         report.outcome = gateway.connectors.execute(claimed, &witness).await;
     }
-    gateway.metrics.count(&report.outcome);
+    gateway.metrics.count(report.proposal, &report.outcome);
     let success = matches!(report.outcome, Outcome::Done(_)).then_some(began);
     tasks.spawn(async move {
         gateway.finish(report).await;

@@ -16,7 +16,7 @@ use crate::{
 pub async fn save_sender(sender: NewSender, secret: String, refresh_token: String) -> Result<Reply, Failure> {
     let manager = manager().await?;
     match manager.gateway().save_sender(&manager.admin, &sender, if_given(secret), if_given(refresh_token)).await {
-        Ok(_) => Ok(Done::at(senders::TAB)),
+        Ok(voided) => Ok(Done::voiding(senders::TAB, voided)),
         Err(error) => {
             senders::detail(&manager, "Senders", &Form::grouped("sender", sender).refused(Some(error)), ().into_any())
                 .await
@@ -28,7 +28,7 @@ pub async fn save_sender(sender: NewSender, secret: String, refresh_token: Strin
 pub async fn save_connection(connection: NewConnection, secret: String) -> Result<Reply, Failure> {
     let manager = manager().await?;
     match manager.gateway().save_connection(&manager.admin, &connection, if_given(secret)).await {
-        Ok(saved) => Ok(Done::at(&format!("{}/{}", connections::TAB, saved.id))),
+        Ok(saved) => Ok(Done::voiding(&format!("{}/{}", connections::TAB, saved.id), saved.voids_approvals)),
         Err(error) => {
             connections::detail(
                 &manager,

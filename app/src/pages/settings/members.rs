@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{Done, Manager, missing, row_link};
 use crate::{
     components::{
-        card,
+        Tone, card, chip,
         form::{self, Form, hidden},
         headings, table,
     },
@@ -39,9 +39,15 @@ pub async fn page(manager: Manager, Query(done): Query<Done>) -> Answer {
 }
 
 pub async fn list(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
+    let without_password = manager.gateway().members_without_password(&manager.admin).await?;
+    let state = match manager.tenant().preferences.single_sign_on {
+        Some(_) => (Tone::Plain, "no password"),
+        None => (Tone::Caution, "invited, has not joined"),
+    };
     let row = |grant: &Grant| {
+        let mark = without_password.contains(&grant.id).then(|| chip(state.0, state.1));
         vec![
-            row_link(format!("{TAB}/{}", grant.id), &grant.email),
+            view! { {row_link(format!("{TAB}/{}", grant.id), &grant.email)}{mark} }.into_any(),
             role_names(grant).join(", ").into_any(),
             grant.groups.join(", ").into_any(),
         ]

@@ -17,7 +17,7 @@ pub mod webhooks;
 use std::ops::Deref;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use countersign_server::{auth::Admin, tenant::Tenant};
+use countersign_server::{auth::Admin, gateway::VOIDED, tenant::Tenant};
 use leptos::prelude::*;
 use serde::Deserialize;
 
@@ -112,6 +112,8 @@ impl Manager {
 #[serde(default)]
 pub struct Done {
     saved: bool,
+    /// It voided what was proposed under the earlier settings.
+    voided: bool,
 }
 
 impl Done {
@@ -119,8 +121,13 @@ impl Done {
         Reply::to(format!("{path}?saved=true"))
     }
 
+    pub fn voiding(path: &str, voided: bool) -> Reply {
+        if voided { Reply::to(format!("{path}?saved=true&voided=true")) } else { Self::at(path) }
+    }
+
     pub fn notice(&self) -> AnyView {
-        self.saved.then(|| view! { <div role="status">{banner(Tone::Good, "Saved.", ())}</div> }).into_any()
+        let (tone, more) = if self.voided { (Tone::Caution, VOIDED) } else { (Tone::Good, "") };
+        self.saved.then(|| view! { <div role="status">{banner(tone, "Saved.", more)}</div> }).into_any()
     }
 }
 

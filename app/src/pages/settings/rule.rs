@@ -85,7 +85,7 @@ fn conditions(form: &Form) -> AnyView {
                 {form.input("min_amount", "At least this amount", "In the units that the API uses.")}
                 {form.input("max_amount", "At most this amount", "")}{form.input("currency", "In this currency", "")}
             </div>
-            {form.input("when", "Where this CEL expression holds", "Such as arguments.subject.contains(\"refund\"). If it fails, nothing is allowed by it.")}
+            {form.input("when", "Where this CEL expression holds", "Such as arguments.subject.contains(\"refund\"). Choose a kind too. Where it cannot be evaluated, a deny or review rule applies, and an allow rule does not.")}
         </details>
     }
     .into_any()

@@ -26,8 +26,13 @@ pub async fn page(manager: Manager, Query(done): Query<Done>) -> Answer {
 }
 
 pub async fn list(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
+    let failing = manager.gateway().failing_webhooks(&manager.admin).await?;
     let row = |webhook: &Webhook| {
-        let state = if webhook.is_disabled { chip(Tone::Caution, "switched off") } else { chip(Tone::Good, "on") };
+        let state = match failing.get(&webhook.id) {
+            _ if webhook.is_disabled => chip(Tone::Caution, "switched off"),
+            Some(answer) => view! { {chip(Tone::Bad, "failing")}" "{answer.clone()} }.into_any(),
+            None => chip(Tone::Good, "on"),
+        };
         vec![row_link(format!("{TAB}/{}", webhook.id), &webhook.url), state]
     };
     let rows: Vec<_> = manager.tenant().webhooks.iter().map(row).collect();

@@ -161,7 +161,7 @@ fn read_mailboxes(field: Option<Field>, faults: &mut Faults) -> Vec<Mailbox> {
 }
 
 fn read_mailbox_object(field: Field, faults: &mut Faults) -> Option<Result<Mailbox, String>> {
-    let mut object = field.object(faults)?;
+    let mut object = field.object("name and email", faults)?;
     let name = object.take("name").and_then(|field| field.line(1000, faults)).unwrap_or_default();
     let address = object.take("address").or_else(|| object.require("email", "Give the address.", faults));
     object.finish(faults);

@@ -91,7 +91,7 @@ enum Content {
 impl File {
     pub fn read(field: Field, faults: &mut Faults) -> Option<Self> {
         let path = field.path.clone();
-        let mut object = field.object(faults)?;
+        let mut object = field.object("filename, and content_base64, text or upload_id", faults)?;
         let mut checked = |field: Option<Field>, check: fn(&str) -> Result<String, String>| {
             let path = field.as_ref()?.path.clone();
             let line = field?.line(1000, faults)?;

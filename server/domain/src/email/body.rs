@@ -1,6 +1,6 @@
 //! Turns text, HTML or Markdown into the parts that are sent.
 
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{Email, Outline, Preview, Source, sanitise::sanitise};
 use crate::{
@@ -16,7 +16,10 @@ pub fn read(
     image_hosts: &[Domain],
     faults: &mut Faults,
 ) -> (String, Option<String>, Source) {
-    let (text, html, markdown) = (object.take("text"), object.take("html"), object.take("markdown"));
+    // A model that has no HTML to give may spell that out.
+    let is_meant = |field: &Field| !["null", "None", "undefined"].iter().any(|nothing| field.value == *nothing);
+    let (text, html, markdown) =
+        (object.take("text"), object.take("html").filter(is_meant), object.take("markdown").filter(is_meant));
     match (text.is_some() || html.is_some(), markdown.is_some()) {
         (true, true) => faults.add("arguments.markdown", "Give markdown alone, or text and html. Markdown makes both."),
         (false, false) => faults.add("arguments.text", "This is required. Give the body as text, html or markdown."),
@@ -71,14 +74,20 @@ fn read_markup(field: Field, faults: &mut Faults) -> Option<String> {
 }
 
 fn render_markdown(markdown: &str) -> String {
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).map(|event| match event {
-        // In mail a new line is meant: "Regards," and the name are two lines.
-        Event::SoftBreak => Event::HardBreak,
-        Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&&*tag) => Event::HardBreak,
-        // Taken as markup, "<order number>" would vanish.
-        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        other => other,
-    });
+    // Taken as emphasis, "5*12 and 3*4" would read "512 and 34".
+    let multiplies = |at: usize| markdown[..at].ends_with(|c: char| c.is_ascii_digit());
+    let events =
+        Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter().map(|(event, place)| match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if multiplies(place.start) => {
+                Event::Text("*".into())
+            }
+            // In mail a new line is meant: "Regards," and the name are two lines.
+            Event::SoftBreak => Event::HardBreak,
+            Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&&*tag) => Event::HardBreak,
+            // Taken as markup, "<order number>" would vanish.
+            Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+            other => other,
+        });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
     html

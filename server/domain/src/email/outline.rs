@@ -47,8 +47,9 @@ pub(super) fn is_void(name: &str) -> bool {
 struct Frame {
     appearance: Appearance,
     keeps_spaces: bool,
-    /// The address, and where the link's text began.
-    link: Option<(String, usize)>,
+    /// Where its text began.
+    start: usize,
+    href: Option<String>,
     next_number: Option<u32>,
 }
 
@@ -108,7 +109,8 @@ impl Walk {
             self.open.push(Frame {
                 appearance: parent.map(|parent| parent.appearance).unwrap_or_default().inside(tag),
                 keeps_spaces: name == "pre" || parent.is_some_and(|parent| parent.keeps_spaces),
-                link: attribute(tag, "href").map(|href| (href.into_owned(), self.outline.text.len())),
+                start: self.outline.text.len(),
+                href: attribute(tag, "href").map(Cow::into_owned),
                 next_number: (name == "ol")
                     .then(|| attribute(tag, "start").and_then(|start| start.parse().ok()).unwrap_or(1)),
             });
@@ -116,7 +118,18 @@ impl Walk {
     }
 
     fn end(&mut self, name: &str) {
-        if let Some((href, start)) = self.open.pop().and_then(|frame| frame.link) {
+        let Some(Frame { start, href, .. }) = self.open.pop() else { return self.break_for(name) };
+        // Without a mark, 10² would read 102, and a price that is struck out would stand.
+        let text = &mut self.outline.text;
+        match name {
+            "sup" if text[start..].starts_with(|c: char| c.is_ascii_digit()) => text.insert(start, '^'),
+            "s" | "strike" | "del" if !text[start..].trim().is_empty() => {
+                text.insert_str(start, "[struck out: ");
+                text.push(']');
+            }
+            _ => {}
+        }
+        if let Some(href) = href {
             let text = self.outline.text[start..].trim().to_owned();
             let address = href.strip_prefix("mailto:").or(href.strip_prefix("tel:")).unwrap_or(&href);
             if text.trim_end_matches('/') != address.trim_end_matches('/') {

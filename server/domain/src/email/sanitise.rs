@@ -26,6 +26,8 @@ const STYLES: &str = "background background-color border border-bottom border-co
     margin-right margin-top max-height max-width min-width opacity overflow padding padding-bottom padding-left \
     padding-right padding-top text-align text-decoration vertical-align visibility white-space width";
 const DROPPED_WHOLE: &str = "script style title template iframe object svg math select textarea noscript";
+/// Elements that may be left open, and of which only the content is kept.
+const UNWRAPPED: &str = "html head body article aside button figure footer form header label main nav option section";
 
 pub struct Clean {
     pub html: String,
@@ -75,7 +77,7 @@ fn is_inert(declaration: &str) -> bool {
 
 /// Names what sanitising will remove, and refuses nesting that would make it slow.
 fn survey(html: &str, image_hosts: &[Domain]) -> Result<Vec<String>, String> {
-    let (mut removed, mut open) = (BTreeSet::new(), Vec::new());
+    let (mut removed, mut open, mut strays) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
     for Ok(token) in Tokenizer::new(html) {
         match token {
             Token::StartTag(tag) => {
@@ -84,15 +86,27 @@ fn survey(html: &str, image_hosts: &[Domain]) -> Result<Vec<String>, String> {
                 let closes_itself = ["p", "li", "td", "th", "tr"].contains(&&*name);
                 if !is_void(&name) && !closes_itself {
                     open.push(tag.name.clone());
+                    let is_known =
+                        [TAGS, DROPPED_WHOLE, UNWRAPPED].iter().any(|list| list.split(' ').any(|known| known == name));
+                    strays.extend((!is_known && !tag.self_closing).then(|| tag.name.clone()));
                 }
             }
             // Only the innermost counts as closed: the parser ignores many an end tag that is out of turn.
-            Token::EndTag(tag) => drop(open.pop_if(|name| *name == tag.name)),
+            Token::EndTag(tag) => {
+                open.pop_if(|name| *name == tag.name);
+                strays.remove(&tag.name);
+            }
             _ => {}
         }
         if open.len() > DEEPEST_NESTING {
             return Err(format!("Close each element, and nest them at most {DEEPEST_NESTING} deep."));
         }
+    }
+    if let Some(name) = strays.first() {
+        let name = crate::excerpt(&String::from_utf8_lossy(name), 80);
+        return Err(format!(
+            "\"<{name}\" starts no HTML element, so those words would vanish. Write the bracket as &lt;."
+        ));
     }
     Ok(removed.into_iter().map(str::to_owned).collect())
 }

@@ -144,3 +144,18 @@ proptest! {
         prop_assert_eq!(Email::thaw(&envelope, &payload), Some(email));
     }
 }
+
+#[test]
+fn making_one_part_from_another_changes_no_number_and_drops_no_word() {
+    let text_of = |arguments| crate::fixtures::draft(arguments).map(|draft| draft.email.text);
+    for (arguments, text) in [
+        (json!({"markdown": "$5*12 months, for 3*4 *new* seats"}), "$5*12 months, for 3*4 new seats"),
+        (json!({"html": "10<sup>2</sup> on the 1<sup>st</sup>"}), "10^2 on the 1st"),
+        (json!({"html": "Was <s>$20</s> $10"}), "Was [struck out: $20] $10"),
+        (json!({"html": "<body><o:p>Hi</o:p> <x-card>Jo</x-card>"}), "Hi Jo"),
+    ] {
+        assert_eq!(text_of(arguments).unwrap(), text);
+    }
+    assert!(text_of(json!({"html": "<p>Write to <help@acme.example></p>"})).unwrap_err().to_string().contains("&lt;"));
+    assert_eq!(crate::fixtures::draft(json!({"text": "Hi", "html": "null"})).unwrap().email.html, None);
+}

@@ -1,6 +1,6 @@
 use serde_json::{Map, Value};
 
-use super::{Faults, parse_json};
+use super::{Faults, NO_SUCH_FIELD, parse_json};
 use crate::excerpt;
 
 /// A value that is present, and where it stood.
@@ -103,10 +103,11 @@ impl Field {
         }
     }
 
-    pub fn object(self, faults: &mut Faults) -> Option<Object> {
+    /// `keys` names the main ones, for whoever gave something else.
+    pub fn object(self, keys: &str, faults: &mut Faults) -> Option<Object> {
         let Self { path, value } = self.unwrapped();
         let Value::Object(entries) = value else {
-            faults.add(&path, "Give this as a JSON object.");
+            faults.add(&path, format!("Give this as a JSON object, with {keys}."));
             return None;
         };
         Some(Object { path, entries, known: Vec::new() })
@@ -140,7 +141,7 @@ impl Object {
     /// Refuses every key that nobody took.
     pub fn finish(self, faults: &mut Faults) {
         for key in self.entries.keys() {
-            let fix = format!("There is no such field. The fields here are: {}.", self.known.join(", "));
+            let fix = format!("{NO_SUCH_FIELD} The fields here are: {}.", self.known.join(", "));
             faults.add(&self.path_of(&excerpt(key, 60)), fix);
         }
     }

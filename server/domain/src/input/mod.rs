@@ -23,6 +23,14 @@ pub struct Fault {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Faults(pub Vec<Fault>);
 
+const NO_SUCH_FIELD: &str = "There is no such field.";
+
+impl Fault {
+    pub fn is_unknown_field(&self) -> bool {
+        self.message.starts_with(NO_SUCH_FIELD)
+    }
+}
+
 impl Faults {
     pub fn one(field: &str, message: impl Into<String>) -> Self {
         let mut faults = Self::default();

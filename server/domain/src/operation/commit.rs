@@ -159,7 +159,7 @@ fn read_ref(field: Field, faults: &mut Faults) -> Option<String> {
 }
 
 fn read_file(field: Field, service: &Service, faults: &mut Faults) -> Option<File> {
-    let (place, mut object) = (field.path.clone(), field.object(faults)?);
+    let (place, mut object) = (field.path.clone(), field.object("path and text", faults)?);
     let path = object
         .require("path", "Give the file's path in the repository.", faults)
         .and_then(|field| field.line(1000, faults));
@@ -187,7 +187,7 @@ fn read_file(field: Field, service: &Service, faults: &mut Faults) -> Option<Fil
 }
 
 fn read_check(field: Field, faults: &mut Faults) -> Option<Check> {
-    let mut object = field.object(faults)?;
+    let mut object = field.object("name and status", faults)?;
     let [name, status] = ["name", "status"]
         .map(|key| object.require(key, "Give each check a name and a status.", faults)?.line(200, faults));
     let url = object.take("url").and_then(|field| field.web_address(faults));

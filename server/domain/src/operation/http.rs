@@ -50,6 +50,7 @@ impl Call {
             faults.keep("arguments.path", path)
         });
         let body = object.take_exact("body").filter(|field| field.value != "").map(|field| field.json());
+        let body = body.filter(|body| method.as_deref() != Some("GET") || *body != serde_json::json!({}));
         if body.as_ref().is_some_and(|body| !(body.is_object() || body.is_array()) || method.as_deref() == Some("GET"))
         {
             faults.add("arguments.body", "Give a JSON object or array, and none with GET.");

@@ -210,6 +210,10 @@ impl Operation {
         Self { connection: connection.to_owned(), change, lasting: lasting.into_iter().collect() }
     }
 
+    pub fn likeness(&self) -> Digest {
+        Digest::of(format!("{} {}", self.change.kind(), self.arguments()))
+    }
+
     pub fn arguments(&self) -> Value {
         let mut arguments = json!(self.change.intent());
         arguments["connection"] = self.connection.clone().into();

@@ -133,7 +133,7 @@ fn read_values(object: &mut Object, key: &'static str, faults: &mut Faults) -> O
         object.take_exact(key).and_then(|field| field.json().as_object().cloned()).filter(|values| !values.is_empty());
     faults.keep(
         &object.path_of(key),
-        values.ok_or_else(|| "Give at least one column and its value, as in {\"id\": 7}.".to_owned()),
+        values.ok_or_else(|| "Give valid JSON with at least one column and its value, as in {\"id\": 7}.".to_owned()),
     )
 }
 

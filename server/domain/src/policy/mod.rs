@@ -21,7 +21,14 @@ use serde::{Deserialize, Serialize};
 pub use typed::Typed;
 pub use values::{Amount, Day, Domain, List, Name, Span};
 
-use crate::{authority::Authority, connection::Connection, counted, email::Email, input::Faults, proposal::Kind};
+use crate::{
+    authority::Authority,
+    connection::Connection,
+    counted,
+    email::{Email, Mailbox},
+    input::Faults,
+    proposal::Kind,
+};
 
 const MOST_RULES: usize = 2000;
 
@@ -122,10 +129,30 @@ impl Policy {
             let resources = rule.resource.iter().flat_map(|list| &list.0);
             let unreached = resources.filter(|resource| !allowed().any(|entry| resource.overlaps(&entry.name)));
             found.extend(unreached.map(|name| format!("{who} names {name}, which no connection allows.")));
-            let read = rule.when.iter().filter(|_| rule.kind == Some(Kind::EmailSend)).flat_map(Expression::fields);
-            let misspelt = read.filter(|field| Email::default().arguments().get(field).is_none());
-            found.extend(misspelt.map(|field| format!("{who} tests arguments.{field}, which a mail does not have.")));
+            let odd_currency = rule.currency.iter().filter(|code| code.0.len() != 3 || !code.0.is_ascii());
+            found.extend(
+                odd_currency
+                    .map(|code| format!("{who} names the currency {code}. Most APIs write three letters, as in EUR.")),
+            );
+            found.extend(
+                rule.when.as_ref().and_then(|when| doubt_about(when, rule.kind)).map(|doubt| format!("{who} {doubt}")),
+            );
         }
         found
+    }
+}
+
+/// Only a mail's arguments are known in advance.
+fn doubt_about(when: &Expression, kind: Option<Kind>) -> Option<String> {
+    let restricts = "Where a condition cannot be evaluated, a deny or review rule applies.";
+    let Some(kind) = kind else {
+        return Some(format!("has a condition but no kind, and kinds differ in their arguments. {restricts}"));
+    };
+    let plain_mail = Email { to: vec![Mailbox::default()], ..Email::default() }.arguments();
+    match when.fields().find(|field| plain_mail.get(field).is_none()) {
+        _ if kind != Kind::EmailSend => None,
+        Some(field) => Some(format!("tests arguments.{field}, which a mail does not have. {restricts}")),
+        None if when.evaluate(&expression::to_cel(&plain_mail)).is_some() => None,
+        None => Some(format!("has a condition that cannot be evaluated on a plain-text mail. {restricts}")),
     }
 }

@@ -125,9 +125,14 @@ impl Ruling {
 }
 
 pub(crate) fn needs_in_words(approvals: usize, groups: &BTreeMap<String, usize>) -> String {
-    let share = |(group, &wanted)| match wanted == approvals {
-        true => format!(", from {group}"),
-        false => format!(", {wanted} of them from {group}"),
-    };
-    format!("Needs {}{}", crate::counted(approvals, "approval"), groups.iter().map(share).collect::<String>())
+    let needs = format!("Needs {}", crate::counted(approvals, "approval"));
+    match Vec::from_iter(groups)[..] {
+        [] => needs,
+        [(group, &wanted)] if wanted == approvals => format!("{needs}, from {group}"),
+        [(group, wanted)] => format!("{needs}, {wanted} of them from {group}"),
+        ref several => {
+            let shares: Vec<_> = several.iter().map(|(group, wanted)| format!("{wanted} from {group}")).collect();
+            format!("{needs} or more: {}", shares.join(" and "))
+        }
+    }
 }

@@ -8,6 +8,8 @@ use super::{Code, Place, Warning, links::owner_of, wording};
 use crate::email::{Email, Link, Mailbox, domain_of};
 
 const MAIL_PROVIDERS: [&str; 6] = ["gmail.com", "outlook.com", "hotmail.com", "yahoo.com", "icloud.com", "proton.me"];
+/// Real, though one slip away from a provider.
+const NEIGHBOURS: [&str; 4] = ["mail.com", "email.com", "ymail.com", "cloud.com"];
 
 pub fn inspect(email: &Email, links: &[Link], own_domains: &BTreeSet<&str>) -> Vec<Warning> {
     let mailboxes = || email.recipients().chain(&email.reply_to).chain([&email.from]);
@@ -44,8 +46,7 @@ fn disguise(host: &str, known: &[&str]) -> Option<String> {
     let unicode = idna::domain_to_unicode(owner).0;
     let shown = if unicode == owner { unicode.clone() } else { format!("{unicode} ({owner})") };
     let appearance = shape(&unicode);
-    let resembles =
-        |real: &&&str| shape(&idna::domain_to_unicode(real).0) == appearance || has_swapped_pair(owner, real);
+    let resembles = |real: &&&str| shape(&idna::domain_to_unicode(real).0) == appearance || is_slip_for(owner, real);
     match known.iter().find(resembles) {
         Some(real) => Some(format!("{shown} is not {real}.")),
         None => borrows_letters(&unicode).then(|| format!("{shown} uses letters of another alphabet that look Latin.")),
@@ -60,16 +61,10 @@ fn shape(domain: &str) -> String {
         .collect()
 }
 
-fn has_swapped_pair(typed: &str, real: &str) -> bool {
-    let (typed, real) = (typed.as_bytes(), real.as_bytes());
-    let Some(at) = typed.iter().zip(real).position(|(a, b)| a != b) else { return false };
-    let mut swapped = typed.to_vec();
-    // Short names are often each other's anagrams, and both real.
-    let is_distinctive = real.iter().position(|&byte| byte == b'.').is_some_and(|length| length > 3);
-    is_distinctive && at + 1 < swapped.len() && {
-        swapped.swap(at, at + 1);
-        swapped == real
-    }
+fn is_slip_for(typed: &str, real: &str) -> bool {
+    // Short names are often one slip apart, and both real.
+    let is_distinctive = real.find('.').is_some_and(|length| length > 3);
+    is_distinctive && strsim::osa_distance(typed, real) == 1 && !NEIGHBOURS.contains(&typed)
 }
 
 fn borrows_letters(domain: &str) -> bool {

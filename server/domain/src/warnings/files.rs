@@ -2,6 +2,8 @@ use super::{Code, Place, Warning};
 use crate::email::Attachment;
 
 const HARMLESS: &str = "csv doc docx gif jpeg jpg mp3 mp4 odt pdf png ppt pptx rtf txt xls xlsx zip";
+/// Each of these begins with a signature.
+const SIGNED: &str = "docx gif jpeg jpg pdf png pptx xlsx zip";
 const ACTIVE: &str = "apk app bat cmd com cpl dll dmg docm exe hta htm html img iso jar js jse lnk msi pif ps1 reg \
     scr sh svg url vbe vbs wsf xlsm";
 
@@ -14,6 +16,9 @@ pub fn inspect(file: &Attachment) -> Option<Warning> {
     let detail = match stem.split('.').skip(1).find(|inner| is_in(HARMLESS, inner)) {
         Some(inner) if is_in(ACTIVE, last) => format!("{} opens as .{last}, not as .{}.", file.filename, inner.trim()),
         _ if is_in(HARMLESS, last) && file.is_program() => format!("{} holds a program.", file.filename),
+        _ if is_in(SIGNED, last) && infer::get(&file.bytes).is_none() => {
+            format!("{} does not hold what a .{last} file does, so it will not open.", file.filename)
+        }
         _ => return None,
     };
     Some(Warning::new(Code::DoubleExtension, Place::Attachments, &file.filename, detail))

@@ -38,6 +38,7 @@ pub enum Code {
     PartsDiffer,
     DoubleExtension,
     Duplicate,
+    HtmlInText,
     MarkdownInText,
     NewRecipient,
     ContentRemoved,
@@ -84,6 +85,7 @@ impl Code {
             Self::PartsDiffer => "The text and HTML versions differ.",
             Self::DoubleExtension => "A file is not what its name suggests.",
             Self::Duplicate => "This looks like a duplicate.",
+            Self::HtmlInText => "The customer will see HTML tags.",
             Self::MarkdownInText => "Markdown in plain text is not formatted.",
             Self::NewRecipient => "First mail to this address.",
             Self::ContentRemoved => "Some HTML was removed.",
@@ -144,7 +146,7 @@ pub fn inspect(email: &Email, source: &Source, own_domains: &BTreeSet<&str>) -> 
         found.extend(parts::compare(&email.text, &outline.text));
         links.extend(outline.links);
     } else {
-        found.extend(wording::markdown_in(&email.text));
+        found.extend(wording::html_in(&email.text).into_iter().chain(wording::markdown_in(&email.text)));
     }
     found.extend(links.iter().filter_map(links::mismatch));
     found.extend(domains::inspect(email, &links, own_domains));

@@ -40,7 +40,16 @@ fn each_way_to_mislead_raises_its_code() {
         "max-height:0;overflow:hidden",
         "color:red;background:red",
     ];
-    let lookalikes = ["acrne.example", "аcme.example", "gmial.com", "gmai1.com", "pаypal.com", "mail.acmé.example"];
+    let lookalikes = [
+        "acrne.example",
+        "аcme.example",
+        "gmial.com",
+        "gmai1.com",
+        "pаypal.com",
+        "mail.acmé.example",
+        "gmail.con",
+        "outlok.com",
+    ];
     let links = [
         html("<a href='https://evil.example'>Visit acme.example/help</a>"),
         html("<a href='https://acme.example.evil.example'>www.acme.example</a>"),
@@ -62,6 +71,8 @@ fn each_way_to_mislead_raises_its_code() {
         (Code::PartsDiffer, differing.to_vec()),
         (Code::NameIsAddress, vec![json!({"to": "\"boss@acme.example\" <x@evil.example>"})]),
         (Code::DoubleExtension, ["bill.pdf.exe", "photo.JPG   .scr", "a.docx.html."].map(file).to_vec()),
+        (Code::DoubleExtension, vec![json!({"attachments": [{"filename": "invoice.pdf", "text": "Dear Jo"}]})]),
+        (Code::HtmlInText, vec![text("<p>Hi <b>team</b></p>"), text("Hi Jo,<br>It has left.")]),
         (Code::MarkdownInText, vec![text("It is **done**.")]),
         (Code::ContentRemoved, vec![html("Hi<img src='https://far.example/p.gif'>")]),
     ] {
@@ -83,6 +94,7 @@ fn ordinary_mail_raises_nothing() {
         "Call \u{202a}+44 20 7946 0000\u{202c}",
         r"Open C:\new\notes\nAme.txt or \\nas\users\u1234, or ..\node_modules",
         "[Ticket #4471] [EXTERNAL] [sic] [1] {a, b} <code> <title> 2**3 # 5",
+        "Put <b> before it, and a <br> after it.",
         "You wrote:\n> Dear [Name], is this right?",
     ];
     let markup = [

@@ -31,6 +31,10 @@ static MARKDOWN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?m)(?:^|[ (])\*\*[^ *\n][^*\n]{0,80}\*\*|\[[^\]\n]{1,80}\]\(https?://|^#{2,4} [^ \n]|^```|^\|[ :]*---")
 });
 
+/// A body that is HTML, and not one that mentions a tag.
+static HTML: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i-u)\A\s*<(?:!doctype|html|body|div|p|h[1-3]|table)[ >]|[\w.,!?]<br ?/?>"));
+
 pub fn inspect(text: &str, place: Place) -> Vec<Warning> {
     // `[Link](https://…)` is a link, and what a customer wrote is not the agent's slip.
     let placeholders = PLACEHOLDER.find_iter(text).filter(|found| !found.as_str().ends_with('(')).take(MOST_OF_A_KIND);
@@ -59,4 +63,10 @@ pub fn markdown_in(text: &str) -> Option<Warning> {
     let marks = MARKDOWN.find(text)?.as_str().trim();
     let detail = format!("The customer will see “{marks}” as it stands. The markdown field formats it.");
     Some(Warning::new(Code::MarkdownInText, Place::Body, marks, detail))
+}
+
+pub fn html_in(text: &str) -> Option<Warning> {
+    let tag = HTML.find(text)?.as_str().trim_start_matches(|c| c != '<').trim();
+    let detail = format!("“{tag}” is sent just as it is written. The html field formats it.");
+    Some(Warning::new(Code::HtmlInText, Place::Body, tag, detail))
 }

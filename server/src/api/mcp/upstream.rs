@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use countersign_domain::{envelope::Effect, offer::offers, proposal::Kind, status::Status};
-use rmcp::model::{CallToolResult, JsonObject, Tool, ToolAnnotations};
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use crate::{auth::Agent, gateway::ProposalView};
@@ -32,15 +32,15 @@ impl Offered<'_> {
         format!("{}__{}", self.connection, self.tool)
     }
 
-    /// Countersign takes a key, unless the tool has an argument of that name itself.
-    fn takes_key(&self) -> bool {
-        !self.is_read && self.pinned["inputSchema"]["properties"].get("idempotency_key").is_none()
+    /// Countersign takes one of its own fields, unless the tool has an argument of that name itself.
+    fn takes(&self, field: &str) -> bool {
+        !self.is_read && self.pinned["inputSchema"]["properties"].get(field).is_none()
     }
 
     pub fn tool(&self) -> Tool {
         let mut schema = self.pinned["inputSchema"].as_object().cloned().unwrap_or_default();
         if let Some(properties) =
-            schema.entry("properties").or_insert(json!({})).as_object_mut().filter(|_| self.takes_key())
+            schema.entry("properties").or_insert(json!({})).as_object_mut().filter(|_| self.takes("idempotency_key"))
         {
             let key = json!({"type": "string", "description": "Any text that is unique to this request. Repeating it returns the same proposal."});
             properties.insert("idempotency_key".to_owned(), key);
@@ -57,9 +57,12 @@ impl Offered<'_> {
 
     /// The call as a proposal, and its idempotency key.
     pub fn request(&self, mut arguments: JsonObject) -> (Value, Option<String>) {
-        let key = self.takes_key().then(|| super::take_key(&mut arguments)).flatten();
+        let key = self.takes("idempotency_key").then(|| super::take_key(&mut arguments)).flatten();
+        let [supersedes, explanation] =
+            ["supersedes", "explanation"].map(|field| self.takes(field).then(|| arguments.remove(field)).flatten());
         (
-            json!({"kind": Kind::McpCall, "arguments": {"connection": self.connection, "tool": self.tool, "arguments": arguments}}),
+            json!({"kind": Kind::McpCall, "supersedes": supersedes, "explanation": explanation,
+                "arguments": {"connection": self.connection, "tool": self.tool, "arguments": arguments}}),
             key,
         )
     }
@@ -67,6 +70,11 @@ impl Offered<'_> {
 
 /// The upstream's own answer, once there is one.
 pub fn own_answer(proposal: &ProposalView) -> Option<CallToolResult> {
+    if let Some(reason) = proposal.reason.as_ref().filter(|_| proposal.status == Status::Failed) {
+        let mut failure = CallToolResult::structured_error(json!(proposal));
+        failure.content.insert(0, ContentBlock::text(format!("The call failed. {}", reason.message)));
+        return Some(failure);
+    }
     let result = proposal.result.as_ref().filter(|_| proposal.status == Status::Succeeded)?;
     let mut answer = CallToolResult::success(serde_json::from_value(result["content"].clone()).ok()?);
     answer.structured_content = Some(result["structured_content"].clone()).filter(|structured| !structured.is_null());

@@ -72,6 +72,12 @@ pub async fn table_at(db: &mut Db, service: &Service, sql: String) -> Result<Opt
     Ok(Some(Table { name, second_name: names.next(), sql, columns, has_triggers }))
 }
 
+pub async fn is_required(db: &mut Db, table: &Table, column: &str) -> Result<bool, Trouble> {
+    let found =
+        sqlx::query_scalar("select attnotnull from pg_attribute where attrelid = $1::regclass and attname = $2");
+    Ok(found.bind(&table.sql).bind(column).fetch_one(db).await?)
+}
+
 pub fn position(table: &Table, name: &str, field: &'static str) -> Result<usize, Trouble> {
     table.columns.iter().position(|column| column.name == name).ok_or_else(|| {
         let names: Vec<_> = table.columns.iter().map(|column| column.name.as_str()).collect();

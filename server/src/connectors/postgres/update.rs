@@ -41,6 +41,9 @@ pub async fn read(db: &mut Db, service: &Service, asked: &Update) -> Result<Befo
                 format!("{name} is generated, or other rows would change with it. Leave it out."),
             ));
         }
+        if value.is_null() && !before.table.has_triggers && catalogue::is_required(db, &before.table, name).await? {
+            return Err(Trouble::Refused(FIELD, format!("{name} cannot be null.")));
+        }
         before.new_values.push((position, as_stored(db, &before.table.columns[position], value).await?));
     }
     if before.new_values.iter().all(|(position, value)| before.row[*position] == *value) {
@@ -68,13 +71,26 @@ async fn as_stored(db: &mut Db, column: &Column, value: &Value) -> Result<Option
         _ if underlying == *full_type => "true".to_owned(),
         _ => format!("$1::text::{full_type}::{underlying} is not distinct from $1::text::{underlying}"),
     };
-    let cast = sqlx::query_as(AssertSqlSafe(format!("select $1::text::{full_type}::text, {fits}")))
-        .bind(catalogue::as_text(value));
-    let (stored, fits) = cast.fetch_one(db).await?;
+    let cast = sqlx::query_as(AssertSqlSafe(format!("select $1::text::{full_type}::text, {fits}"))).bind(
+        if value.is_array() && underlying.ends_with("[]") { Some(as_array(value)) } else { catalogue::as_text(value) },
+    );
+    let (stored, fits) = cast.fetch_one(db).await.map_err(|error| match error.into() {
+        Trouble::Refused(_, why) => Trouble::Refused(FIELD, format!("{name} is {full_type}. {why}")),
+        other => other,
+    })?;
     if fits {
         Ok(stored)
     } else {
         Err(Trouble::Refused(FIELD, format!("{name} is {full_type}, which would cut or round this value.")))
+    }
+}
+
+/// JSON as PostgreSQL writes an array.
+fn as_array(value: &Value) -> String {
+    match (value, catalogue::as_text(value)) {
+        (Value::Array(items), _) => format!("{{{}}}", items.iter().map(as_array).collect::<Vec<_>>().join(",")),
+        (_, Some(text)) => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        (_, None) => "NULL".to_owned(),
     }
 }
 

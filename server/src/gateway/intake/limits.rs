@@ -27,7 +27,7 @@ impl Intake<'_> {
             }
             if adds_to_queue && quota.pending_at_most >= most {
                 let message = format!(
-                    "This agent has {most} proposals waiting, which is the limit. Wait for decisions, or cancel some."
+                    "This agent may have {most} proposals waiting, and no more. Wait for decisions, or cancel some."
                 );
                 return Err(Error::TooMany { message, retry_after: MINUTE });
             }

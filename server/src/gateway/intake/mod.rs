@@ -13,6 +13,7 @@ use countersign_domain::{
     proposal::{Case, Origin},
     quota::DAY,
     search::Term,
+    service::System,
     status::{Reason, ReasonCode, Status},
     warnings::{Code, Warning},
 };
@@ -133,6 +134,7 @@ impl<'a> Intake<'a> {
         }
         self.add_warnings(&mut submission.draft);
         let mut case = self.new_case(&submission)?;
+        self.work.check_unspent(&case).await?;
         let ruling = self.work.tenant.ruling_for(&case, self.work.now);
         if submission.answer.is_none() {
             self.charge(&submission).await?;
@@ -156,7 +158,15 @@ impl<'a> Intake<'a> {
 
     fn find_repeat(&self, submission: &Submission) -> Result<Option<Uuid>> {
         let Author::Agent { idempotency } = submission.author else { return Ok(None) };
-        let is_same = |twin: &Twin| twin.agent == submission.agent && twin.fingerprint == submission.draft.fingerprint;
+        let draft = &submission.draft;
+        // One that can only be stopped by a check would be a dead end.
+        let reads_rows = draft.kind.system() == Some(System::Postgres);
+        let is_stale = |twin: &Twin| {
+            let has_moved = reads_rows && twin.payload_sha256 != draft.payload_sha256;
+            twin.status == Status::Pending && (has_moved || twin.connection_version != draft.connection_version)
+        };
+        let is_same =
+            |twin: &Twin| twin.agent == submission.agent && twin.fingerprint == draft.fingerprint && !is_stale(twin);
         let Some(request) = idempotency else {
             return Ok(self.twins.iter().find(|twin| is_same(twin) && twin.status.is_live()).map(|twin| twin.id));
         };
@@ -216,7 +226,7 @@ impl<'a> Intake<'a> {
             case.reported_revision = self.revisions.get(&store::targets::key(&target.id)).cloned();
             if let Some(reported) = case.reported_revision.as_ref().filter(|reported| **reported != target.revision) {
                 return Err(Error::conflict(format!(
-                    "{} is now at revision {reported}, not {}. Read it again first.",
+                    "{} was last reported at revision {reported}, not {}. Read it again first. If yours is the newer, wait for its report.",
                     target.id, target.revision
                 )));
             }
@@ -290,10 +300,12 @@ impl<'a> Intake<'a> {
             likeness: Some(draft.likeness),
             idempotency,
             fingerprint,
+            payload_sha256: draft.payload_sha256,
+            connection_version: draft.connection_version,
             status: case.state.status,
         });
         self.payloads.push((id, draft.payload));
-        let view = self.gateway.view_of(&case, draft.warnings.clone());
+        let view = self.gateway.view_of(&self.work.tenant, &case, draft.warnings.clone());
         let notes = Notes { brief: draft.terms.brief, source: draft.source, warnings: draft.warnings };
         self.admitted.push(NewProposal {
             case,
