@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use countersign_testkit::SENDER;
 use sqlx::AssertSqlSafe;
@@ -73,16 +73,19 @@ pub async fn costs() {
             .execute(&mut blocker)
             .await
             .unwrap();
-        let unsealed = rig.throughput(CLIENTS, short).await;
+        rig.throughput(CLIENTS, short).await;
         drop(blocker);
+        let began = Instant::now();
         countersign_testkit::eventually("the sealer catches up", async || {
             (node.installation.value("select count(*) from unsealed").await == "0").then_some(())
         })
         .await;
         rules.push(100.0 * (1.0 - with_rules / plain));
-        sealing.push(100.0 * (1.0 - plain / unsealed));
+        // The sealer keeps one core busy, where the load kept all.
+        let cores = std::thread::available_parallelism().unwrap().get() as f64;
+        sealing.push(100.0 * began.elapsed().div_duration_f64(short) / cores);
     }
-    for (name, costs) in [("Cost of 200 rules", rules), ("Cost of sealing", sealing)] {
+    for (name, costs) in [("Cost of 200 rules", rules), ("Sealing, over the time of the work that it seals", sealing)] {
         report(name, format!("{:.1}% (the median of {costs:.1?})", median(costs.clone())));
     }
 }

@@ -219,18 +219,18 @@ def test_a_list_fills_an_array_and_a_value_that_cannot_fit_names_its_column(desk
 
 def test_a_repeat_is_a_new_proposal_once_the_row_has_changed(desk, shop):
     desk.connect(shop)
-    first = desk.agent.propose(update(shop, name="Jo"))
-    assert desk.agent.propose(update(shop, name="Jo"))["id"] == first["id"]
+    first = desk.agent.propose(update(shop, name="Josephine"))
+    assert desk.agent.propose(update(shop, name="Josephine"))["id"] == first["id"]
 
     shop.sql("update customers set name = 'Joanna' where id = 1")
 
-    assert desk.agent.propose(update(shop, name="Jo"))["id"] != first["id"]
+    assert desk.agent.propose(update(shop, name="Josephine"))["id"] != first["id"]
 
 
 def test_a_revision_that_has_been_used_is_refused_before_anyone_reviews(desk, shop):
     desk.connect(shop)
     ticket = {"target": {"id": "ticket:1", "revision": "7"}}
-    assert desk.carry_out(update(shop, name="Jo") | ticket)["status"] == "succeeded"
+    assert desk.carry_out(update(shop, name="Josephine") | ticket)["status"] == "succeeded"
 
     answer = desk.agent.http.post("/v1/proposals", json=update(shop, name="Joanna") | ticket)
 

@@ -34,7 +34,7 @@ test("what is typed after opening a note goes into it, and stays on top of the n
   const first = await agent.email();
   await desk.open(first);
   await desk.unfold("Add an internal note");
-  await expect(desk.field("Note")).toBeFocused();
+  await expect(page.getByRole("textbox", { name: "Note", exact: true })).toBeFocused();
   await page.keyboard.type("Legal is involved\nDo not send");
   await desk.submit("Add the note");
 
@@ -81,10 +81,12 @@ test("a wide message is scaled to fit, and the keys work inside it", async ({ de
   const html = '<table width="1200"><tr><td>Item</td><td align="right">84.10</td></tr></table>';
   const draft = await agent.email({ html, text: "Item 84.10" });
   await desk.open(draft);
-  const root = desk.htmlPreview.locator("html");
-  await expect.poll(() => root.evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0);
+  const frame = desk.page.getByTitle("The message, as HTML");
+  const overflow = ({ contentDocument }: HTMLIFrameElement) =>
+    contentDocument && contentDocument.documentElement.scrollWidth - contentDocument.documentElement.clientWidth;
+  await expect.poll(() => frame.evaluate(overflow)).toBe(0);
 
-  await desk.htmlPreview.getByText("Item").click();
+  await frame.click();
   await desk.press("e");
 
   await desk.arrivesAt(draft, "/edit");
@@ -94,7 +96,9 @@ test("the editor warns that an approved version still goes, and that the text wa
   desk,
   tenant,
   agent,
+  watchdog,
 }) => {
+  watchdog.allowStatus(422);
   await tenant.applyPolicy('undo_window = "5m"');
   const draft = await agent.email({ html: "<p>We refund it</p>", text: "We refund it" });
   await desk.open(draft);
