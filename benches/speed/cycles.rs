@@ -1,4 +1,4 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use countersign_testkit::SENDER;
 use sqlx::AssertSqlSafe;
@@ -11,6 +11,7 @@ use crate::{
 
 const RUN: Duration = Duration::from_secs(10);
 const ROUNDS: usize = 5;
+const EVENTS_A_CYCLE: f64 = 4.0;
 
 pub async fn whole() {
     let node = rig::node().await;
@@ -39,15 +40,17 @@ pub async fn latency() {
     let node = rig::node().await;
     let rig = Rig::on(&node).await;
     rig.fill(1000, true).await;
-    let (mut plain, mut on_tickets, mut peers) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut plain, mut on_tickets, mut ctrlrun, mut langgraph] = [const { Vec::new() }; 4];
     for _ in 0..2 * ROUNDS {
-        peers.extend(peer::latencies().await);
+        ctrlrun.extend(peer::latencies("ctrlrun").await);
         plain.extend(rig.latencies(300, rig::mail).await);
+        langgraph.extend(peer::latencies("langgraph").await);
         on_tickets.extend(rig.latencies(100, rig::reply).await);
     }
     report("Approve to relay", Times::of(plain));
     report("Approve to relay, with a ticket's revision to check", Times::of(on_tickets));
-    report("CTRLRun's", Times::of(peers));
+    report("CTRLRun's", Times::of(ctrlrun));
+    report("LangGraph's", Times::of(langgraph));
 }
 
 /// Each variant takes turns with the plain run, so that drift falls on all alike.
@@ -73,19 +76,25 @@ pub async fn costs() {
             .execute(&mut blocker)
             .await
             .unwrap();
-        rig.throughput(CLIENTS, short).await;
+        let sealed = node.installation.value("select max(last_seq) from seals").await;
+        let unhindered = rig.throughput(CLIENTS, short).await;
         drop(blocker);
-        let began = Instant::now();
         countersign_testkit::eventually("the sealer catches up", async || {
             (node.installation.value("select count(*) from unsealed").await == "0").then_some(())
         })
         .await;
         rules.push(100.0 * (1.0 - with_rules / plain));
-        // The sealer keeps one core busy, where the load kept all.
+        // The backlog is sealed in rounds without a rest, on one core, where the load kept all of them busy.
+        let seconds_an_event = format!(
+            "select percentile_cont(0.5) within group (order by seconds) from (
+                 select extract(epoch from lead(at) over (order by last_seq) - at) / cardinality(event_ids) as seconds
+                 from seals where last_seq > {sealed}) rounds"
+        );
+        let seconds_an_event: f64 = node.installation.value(&seconds_an_event).await.parse().unwrap();
         let cores = std::thread::available_parallelism().unwrap().get() as f64;
-        sealing.push(100.0 * began.elapsed().div_duration_f64(short) / cores);
+        sealing.push(100.0 * seconds_an_event * EVENTS_A_CYCLE * unhindered / cores);
     }
-    for (name, costs) in [("Cost of 200 rules", rules), ("Sealing, over the time of the work that it seals", sealing)] {
+    for (name, costs) in [("Cost of 200 rules", rules), ("Cost of sealing", sealing)] {
         report(name, format!("{:.1}% (the median of {costs:.1?})", median(costs.clone())));
     }
 }

@@ -38,23 +38,26 @@ async fn add_tenants(node: &Node, count: usize, relay: &str) {
     gateway.close().await;
 }
 
+/// Enough for a p99 that is more than a few samples.
+const SAMPLES: usize = 1500;
+
 pub async fn tenants() {
     let node = std::sync::Arc::new(rig::node().await);
     let quiet = Rig::on(&node).await;
-    report("A quiet tenant's approve to relay, alone", Times::of(quiet.latencies(300, rig::mail).await));
+    report("A quiet tenant's approve to relay, alone", Times::of(quiet.latencies(SAMPLES, rig::mail).await));
     let (ready, flooding) = tokio::sync::oneshot::channel();
     let shared = node.clone();
     let flood = in_background(async move || {
         let loud = Rig::on(&shared).await;
         ready.send(()).unwrap();
-        loud.throughput(CLIENTS, Duration::from_secs(12)).await
+        loud.throughput(CLIENTS, Duration::from_secs(40)).await
     });
     flooding.await.unwrap();
-    report("  while another tenant floods", Times::of(quiet.latencies(300, rig::mail).await));
+    report("  while another tenant floods", Times::of(quiet.latencies(SAMPLES, rig::mail).await));
     report("  the flood's own cycles a second", flood.await.unwrap().round());
     add_tenants(&node, 1000, &quiet.team.relay.url).await;
     tokio::time::sleep(Duration::from_secs(3)).await;
-    report("  among 1,000 tenants, each with a proposal waiting", Times::of(quiet.latencies(300, rig::mail).await));
+    report("  among 1,000 tenants, each with a proposal waiting", Times::of(quiet.latencies(SAMPLES, rig::mail).await));
     report("  memory with those tenants", format!("{} MB", memory(&node, "VmRSS")));
 }
 

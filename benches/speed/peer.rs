@@ -1,4 +1,4 @@
-//! Runs `benches/peer.py` against the PostgreSQL and the kind of relay that Countersign has just used.
+//! Runs the drivers in `benches/peers` against the PostgreSQL and the kind of relay that Countersign has just used.
 
 use std::{
     sync::mpsc,
@@ -8,17 +8,17 @@ use std::{
 use countersign_testkit::{Cluster, Mail, Relay, Security};
 use tokio::process::Command;
 
-/// Cycles a second.
+/// CTRLRun's cycles a second.
 pub async fn rate() -> f64 {
-    run("rate").await.0.trim().parse().unwrap()
+    run("ctrlrun", "rate").await.0.trim().parse().unwrap()
 }
 
 /// The times from approval to the relay.
-pub async fn latencies() -> Vec<Duration> {
-    run("latency").await.1
+pub async fn latencies(peer: &str) -> Vec<Duration> {
+    run(peer, "latency").await.1
 }
 
-async fn run(measure: &str) -> (String, Vec<Duration>) {
+async fn run(peer: &str, measure: &str) -> (String, Vec<Duration>) {
     let (relay, (times, timed)) = (Relay::start(Security::None).await, mpsc::channel());
     relay.script.lock().listener = Some(Box::new(move |mail: Mail| {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap();
@@ -28,7 +28,8 @@ async fn run(measure: &str) -> (String, Vec<Duration>) {
     }));
     let address = url::Url::parse(&relay.url).unwrap().authority().to_owned();
     let run = Command::new(".venv/bin/python")
-        .args(["benches/peer.py", &Cluster::shared().create_database().await, &address, measure])
+        .args(["-m", &format!("benches.peers.with_{peer}")])
+        .args([&Cluster::shared().create_database().await, &address, measure])
         .output()
         .await
         .expect("`bash scripts/install-tools` makes the Python environment");
