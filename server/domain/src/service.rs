@@ -104,13 +104,18 @@ impl Service {
 
     /// The effects that the admin has added. Case is ignored here, since the target may ignore it too.
     pub fn effects_on(&self, resource: &str) -> impl Iterator<Item = Effect> {
+        self.marks_on(resource).map(|(_, effect)| effect)
+    }
+
+    /// The same, each with the name of its entry.
+    pub(crate) fn marks_on(&self, resource: &str) -> impl Iterator<Item = (&str, Effect)> {
         let resource = resource.to_lowercase();
         self.allowed.iter().filter_map(move |allowance| {
             let (entry, effect) = (allowance.name.to_lowercase(), allowance.effect?);
             let restricts_paths = self.system == System::Http && effect != Effect::Read;
             let applies =
                 if restricts_paths { may_route_into(&resource, &entry) } else { self.covers(&entry, &resource) };
-            applies.then_some(effect)
+            applies.then_some((allowance.name.as_str(), effect))
         })
     }
 

@@ -3,7 +3,7 @@
 use countersign_domain::{
     connection::Connection,
     draft::{Action, Draft},
-    email::{Email, Outline, Source},
+    email::{Email, Source, leaves_text_behind},
     operation::{Intent, records::Restore},
     proposal::{Case, Kind, Target},
     request::{Asked, Proposer, Reading, Terms},
@@ -142,8 +142,7 @@ fn apply_edit(old: &Email, edit: MailEdit, tenant: &Tenant, agent: Uuid) -> Resu
     let reading = Reading::of(request, Proposer { authority: tenant, rights: &agent.rights, is_reviewer: true });
     let request = reading.keeping(kept.map(|(_, file)| file.clone()).collect()).finish(Default::default())?;
     let Asked::Email { email, source } = request.asked else { return Err(Error::Internal) };
-    let words_of = |email: &Email| email.html.as_deref().map(|html| Outline::of(html).text);
-    if !source.is_text_derived && email.text == old.text && email.html.is_some() && words_of(&email) != words_of(old) {
+    if !source.is_text_derived && leaves_text_behind(old, &email) {
         return Err(Error::invalid(
             "text",
             "This still has the old wording. Change it as you did the HTML, or empty it.",

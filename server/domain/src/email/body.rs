@@ -1,5 +1,7 @@
 //! Turns text, HTML or Markdown into the parts that are sent.
 
+use std::collections::HashMap;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{Email, Outline, Preview, Source, sanitise::sanitise};
@@ -75,11 +77,18 @@ fn read_markup(field: Field, faults: &mut Faults) -> Option<String> {
 
 fn render_markdown(markdown: &str) -> String {
     // Taken as emphasis, "5*12 and 3*4" would read "512 and 34".
-    let multiplies = |at: usize| markdown[..at].ends_with(|c: char| c.is_ascii_digit());
+    let multiplies = |at: usize| {
+        let (before, after) = (markdown[..at].chars().next_back(), markdown[at..].trim_start_matches('*'));
+        let is_number = markdown[at..].starts_with('*') && after.starts_with(|c: char| c.is_ascii_digit());
+        before.is_some_and(|c| c.is_ascii_digit() || (is_number && (c.is_ascii_alphabetic() || c == ')')))
+    };
     let events =
         Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter().map(|(event, place)| match event {
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if multiplies(place.start) => {
                 Event::Text("*".into())
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if multiplies(place.start) => {
+                Event::Text("**".into())
             }
             // In mail a new line is meant: "Regards," and the name are two lines.
             Event::SoftBreak => Event::HardBreak,
@@ -91,6 +100,21 @@ fn render_markdown(markdown: &str) -> String {
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
     html
+}
+
+/// Whether an edit has changed the HTML's words, and left a text part that they now fit less well.
+pub fn leaves_text_behind(old: &Email, new: &Email) -> bool {
+    let (Some(old_html), Some(new_html)) = (&old.html, &new.html) else { return false };
+    let (before, after) = (Outline::of(old_html).text, Outline::of(new_html).text);
+    if new.text != old.text || before == after {
+        return false;
+    }
+    let mut counts = HashMap::<&str, [usize; 3]>::new();
+    for (place, part) in [&new.text, &before, &after].into_iter().enumerate() {
+        part.split_whitespace().for_each(|word| counts.entry(word).or_default()[place] += 1);
+    }
+    let mut changed = counts.into_values().filter(|[_, before, after]| before != after).peekable();
+    changed.peek().is_none() || changed.any(|[text, before, after]| text.abs_diff(after) > text.abs_diff(before))
 }
 
 /// Matches the HTML's images with their files. A file that no image shows is an ordinary attachment.

@@ -122,7 +122,9 @@ impl Walk {
         // Without a mark, 10² would read 102, and a price that is struck out would stand.
         let text = &mut self.outline.text;
         match name {
-            "sup" if text[start..].starts_with(|c: char| c.is_ascii_digit()) => text.insert(start, '^'),
+            "sup" if text[start..].trim_start_matches(['-', '−', '+']).starts_with(|c: char| c.is_ascii_digit()) => {
+                text.insert(start, '^')
+            }
             "s" | "strike" | "del" if !text[start..].trim().is_empty() => {
                 text.insert_str(start, "[struck out: ");
                 text.push(']');

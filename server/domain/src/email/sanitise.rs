@@ -6,13 +6,13 @@ use std::{
 };
 
 use ammonia::{Builder, UrlRelative};
-use html5gum::{StartTag, Token, Tokenizer};
+use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 use super::outline::{attribute, is_void};
 use crate::policy::Domain;
 
-/// The HTML parser's time grows with the square of the nesting.
-const DEEPEST_NESTING: usize = 256;
+/// The HTML parser compares each attribute of a tag with all the others.
+const MOST_ATTRIBUTES: usize = 256;
 
 const TAGS: &str = "a abbr address b big blockquote br caption center cite code col colgroup dd del div dl dt em font \
     h1 h2 h3 h4 h5 h6 hr i img ins kbd li mark ol p pre q s small span strike strong sub sup table tbody td tfoot \
@@ -27,7 +27,8 @@ const STYLES: &str = "background background-color border border-bottom border-co
     padding-right padding-top text-align text-decoration vertical-align visibility white-space width";
 const DROPPED_WHOLE: &str = "script style title template iframe object svg math select textarea noscript";
 /// Elements that may be left open, and of which only the content is kept.
-const UNWRAPPED: &str = "html head body article aside button figure footer form header label main nav option section";
+const UNWRAPPED: &str = "html head body article aside basefont button figure footer form header label main nav nobr \
+    optgroup option param rp rt section";
 
 pub struct Clean {
     pub html: String,
@@ -36,6 +37,7 @@ pub struct Clean {
 
 pub fn sanitise(html: &str, image_hosts: &[Domain]) -> Result<Clean, String> {
     let removed = survey(html, image_hosts)?;
+    super::growth::check(html)?;
     let (set, image_hosts) = (|names: &'static str| names.split(' ').collect::<HashSet<_>>(), image_hosts.to_vec());
     let clean = Builder::empty()
         .tags(set(TAGS))
@@ -75,31 +77,29 @@ fn is_inert(declaration: &str) -> bool {
         && !lower.split('-').skip(1).any(is_negative)
 }
 
-/// Names what sanitising will remove, and refuses nesting that would make it slow.
+/// Names what sanitising will remove, and refuses words that it would take for a tag.
 fn survey(html: &str, image_hosts: &[Domain]) -> Result<Vec<String>, String> {
-    let (mut removed, mut open, mut strays) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
-    for Ok(token) in Tokenizer::new(html) {
+    let (mut removed, mut strays, mut dropping) = (BTreeSet::new(), BTreeSet::new(), None);
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
         match token {
+            Token::StartTag(tag) if tag.attributes.len() > MOST_ATTRIBUTES => {
+                return Err(format!("Give a tag at most {MOST_ATTRIBUTES} attributes, and write a plain < as &lt;."));
+            }
             Token::StartTag(tag) => {
                 removed.extend(loss_in(&tag, image_hosts));
-                let name = String::from_utf8_lossy(&tag.name);
-                let closes_itself = ["p", "li", "td", "th", "tr"].contains(&&*name);
-                if !is_void(&name) && !closes_itself {
-                    open.push(tag.name.clone());
-                    let is_known =
-                        [TAGS, DROPPED_WHOLE, UNWRAPPED].iter().any(|list| list.split(' ').any(|known| known == name));
-                    strays.extend((!is_known && !tag.self_closing).then(|| tag.name.clone()));
+                if dropping.is_none() && is_stray(&tag) {
+                    strays.insert(tag.name);
+                } else if dropping.is_none() && !tag.self_closing && is_among(DROPPED_WHOLE, &tag) {
+                    dropping = Some(tag.name);
                 }
             }
-            // Only the innermost counts as closed: the parser ignores many an end tag that is out of turn.
             Token::EndTag(tag) => {
-                open.pop_if(|name| *name == tag.name);
+                dropping.take_if(|name| *name == tag.name);
                 strays.remove(&tag.name);
             }
             _ => {}
-        }
-        if open.len() > DEEPEST_NESTING {
-            return Err(format!("Close each element, and nest them at most {DEEPEST_NESTING} deep."));
         }
     }
     if let Some(name) = strays.first() {
@@ -109,6 +109,18 @@ fn survey(html: &str, image_hosts: &[Domain]) -> Result<Vec<String>, String> {
         ));
     }
     Ok(removed.into_iter().map(str::to_owned).collect())
+}
+
+fn is_among(names: &str, tag: &StartTag<()>) -> bool {
+    names.split(' ').any(|name| name.as_bytes() == tag.name.as_slice())
+}
+
+/// True for a tag that only an end tag could show to be markup.
+fn is_stray(tag: &StartTag<()>) -> bool {
+    let is_known = [TAGS, DROPPED_WHOLE, UNWRAPPED].iter().any(|names| is_among(names, tag));
+    // <https://example.com/> only seems to close itself.
+    let closes_itself = tag.self_closing && !tag.name.ends_with(b":") && !tag.name.starts_with(b"www.");
+    !is_known && !closes_itself && !is_void(&String::from_utf8_lossy(&tag.name))
 }
 
 fn loss_in(tag: &StartTag<()>, image_hosts: &[Domain]) -> Option<&'static str> {

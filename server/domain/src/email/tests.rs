@@ -150,12 +150,46 @@ fn making_one_part_from_another_changes_no_number_and_drops_no_word() {
     let text_of = |arguments| crate::fixtures::draft(arguments).map(|draft| draft.email.text);
     for (arguments, text) in [
         (json!({"markdown": "$5*12 months, for 3*4 *new* seats"}), "$5*12 months, for 3*4 new seats"),
+        (
+            json!({"markdown": "2**10 or 2**20, cost*12 or qty*4, **5** left"}),
+            "2**10 or 2**20, cost*12 or qty*4, 5 left",
+        ),
+        (json!({"html": "<script>for(i=0;i<n;i++){}</script><title>To <jo@x.example></title>Hi"}), "Hi"),
+        (json!({"html": "10<sup>-3</sup>"}), "10^-3"),
         (json!({"html": "10<sup>2</sup> on the 1<sup>st</sup>"}), "10^2 on the 1st"),
         (json!({"html": "Was <s>$20</s> $10"}), "Was [struck out: $20] $10"),
         (json!({"html": "<body><o:p>Hi</o:p> <x-card>Jo</x-card>"}), "Hi Jo"),
     ] {
         assert_eq!(text_of(arguments).unwrap(), text);
     }
-    assert!(text_of(json!({"html": "<p>Write to <help@acme.example></p>"})).unwrap_err().to_string().contains("&lt;"));
+    for html in ["<p>Write to <help@acme.example></p>", "<style>p{}</style>Pay at <https://acme.example/pay/>"] {
+        assert!(text_of(json!({"html": html})).unwrap_err().to_string().contains("&lt;"), "{html}");
+    }
     assert_eq!(crate::fixtures::draft(json!({"text": "Hi", "html": "null"})).unwrap().email.html, None);
+}
+
+#[test]
+fn html_that_the_parser_would_multiply_is_refused_and_sloppy_html_is_not() {
+    let read = |html: String| crate::fixtures::draft(json!({"html": html})).map(drop).map_err(|no| no.to_string());
+    let (link, lines) = (format!("<p><a href='https://x.example/{}'>", "a".repeat(4000)), "<p>x".repeat(500));
+    assert!(read(format!("{link}{lines}")).unwrap_err().contains("in the paragraph that opens it"));
+    assert!(read(format!("<svg><style>{link}{lines}")).unwrap_err().contains("in the paragraph that opens it"));
+    assert!(read("<div>".repeat(257) + "x").unwrap_err().contains("256 deep"));
+    let attributes: String = (0..257).map(|number| format!(" a{number}")).collect();
+    assert!(read(format!("<p{attributes}>x")).unwrap_err().contains("256 attributes"));
+
+    assert_eq!(read("<div>".repeat(256) + "x"), Ok(()));
+    assert_eq!(read(format!("<p><font face='Helvetica, Arial, sans-serif' color='#333333'>{lines}")), Ok(()));
+    assert_eq!(read("<div><span>Unclosed</div>".repeat(500)), Ok(()));
+}
+
+#[test]
+fn an_edit_may_bring_the_html_nearer_to_the_text_and_not_take_it_further() {
+    let mail = |html| crate::fixtures::draft(json!({"text": "We pay $10 of $20", "html": html})).unwrap().email;
+    let is_refused = |old, new| super::leaves_text_behind(&mail(old), &mail(new));
+    assert!(!is_refused("We pay $100 of $20", "We pay $10 of $20"));
+    assert!(!is_refused("We pay $10 of $20", "We pay <b>$10</b> of $20"));
+    for new in ["We never pay $10 of $20", "We pay $10", "We pay $20 of $10"] {
+        assert!(is_refused("We pay $10 of $20", new), "{new}");
+    }
 }

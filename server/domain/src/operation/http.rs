@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::{
     envelope::Effect,
     input::{Faults, Object},
-    policy::may_route_into,
     service::Service,
 };
 
@@ -81,13 +80,7 @@ impl Call {
         let overrides_method = percent_decode_str(&lower).decode_utf8_lossy().contains("_method")
             || self.body.as_ref().is_some_and(|body| body.get("_method").is_some());
         // The most specific entry decides, so that a read of /v1 does not cover a GET under /v1/payouts=spend.
-        let is_below = |entry: &str| may_route_into(&resource.to_lowercase(), &entry.to_lowercase());
-        let deepest = service
-            .allowed
-            .iter()
-            .filter(|entry| entry.effect.is_some() && is_below(&entry.name))
-            .map(|entry| entry.name.len())
-            .max();
+        let deepest = service.marks_on(&resource).map(|(entry, _)| entry.len()).max();
         let is_marked = service
             .allowances_for(&resource)
             .any(|entry| entry.effect == Some(Effect::Read) && Some(entry.name.len()) == deepest);

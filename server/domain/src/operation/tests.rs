@@ -75,9 +75,10 @@ fn no_spelling_of_a_path_leaves_what_is_allowed() {
 #[test]
 fn a_request_has_the_effects_of_its_method_and_of_its_path_however_that_is_spelled() {
     use Effect::{Access, Delete, Read, Send};
-    let api = service(System::Http, &["/=read", "/roles=access"]);
+    let api = service(System::Http, &["/=read", "/users=read", "/roles=access"]);
     for (method, path, effects) in [
         ("GET", "/users", &[Read][..]),
+        ("GET", "/users.json", &[Read]),
         ("GET", "/users?_method=DELETE", &[Send, Delete]),
         ("GET", "/ROLES/admin/add", &[Send, Access]),
         ("GET", "/roles.json", &[Send, Access]),
