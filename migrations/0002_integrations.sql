@@ -37,5 +37,7 @@ create table notice_marks (
     tenant_id uuid primary key references tenants,
     next_at timestamptz not null default now(),
     told_until timestamptz not null default '-infinity',
-    reminded_until timestamptz not null default '-infinity'
+    reminded_until timestamptz not null default '-infinity',
+    -- Why the latest digest did not arrive.
+    problem text
 );

@@ -15,7 +15,8 @@ function fitFrames() {
       if (!root || !frame.contentDocument?.body || frame.contentDocument.URL === "about:blank") return;
       const { style } = frame.contentDocument.body;
       style.zoom = "1";
-      if (root.scrollWidth > root.clientWidth) style.zoom = `${Math.max(root.clientWidth / root.scrollWidth - 0.005, SMALLEST_ZOOM)}`;
+      if (root.scrollWidth > root.clientWidth)
+        style.zoom = `${Math.max(root.clientWidth / root.scrollWidth - 0.005, SMALLEST_ZOOM)}`;
       frame.style.height = "0";
       frame.style.height = `${root.scrollHeight + (root.scrollWidth > root.clientWidth ? 20 : 2)}px`;
     };

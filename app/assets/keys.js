@@ -13,7 +13,8 @@ function confirm() {
   const form = inHand ?? document.querySelector(isWriting ? "form[data-unsaved]" : "#approve");
   const hasJustOpened = form?.getAnimations().length;
   // A form with two buttons asks a question that this key cannot answer.
-  if (form instanceof HTMLFormElement && !hasJustOpened && form.querySelectorAll("button").length <= 1) form.requestSubmit();
+  if (form instanceof HTMLFormElement && !hasJustOpened && form.querySelectorAll("button").length <= 1)
+    form.requestSubmit();
 }
 
 /** @param {1 | -1} step */

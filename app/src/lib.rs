@@ -16,16 +16,15 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::Request,
     http::{HeaderValue, header},
-    middleware::{self, Next},
-    response::{IntoResponse, Response},
+    middleware,
+    response::IntoResponse,
     routing::post,
 };
 use countersign_server::{Error, Gateway, auth::session_layer};
 use ipnet::IpNet;
 pub use mailbox::{CapturedMail, Mailbox};
-use tower_http::csrf::CsrfLayer;
+use tower_http::{csrf::CsrfLayer, set_header::response::SetMultipleResponseHeadersLayer};
 
 use crate::failure::Failure;
 
@@ -54,6 +53,13 @@ pub fn router(app: App) -> Router {
             Failure(Error::Forbidden("This form was posted from another site, so it was refused.".to_owned()))
                 .into_response()
         });
+    let protection = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ]
+    .map(|(name, value)| (name, HeaderValue::from_static(value)).into());
     let pages = pages::all().into_iter().fold(Router::new(), |router, (path, page)| router.route(path, page));
     pages
         .route("/fn/{name}", post(functions::call))
@@ -62,20 +68,6 @@ pub fn router(app: App) -> Router {
         .layer(same_origin)
         .layer(middleware::from_fn(failure::explain))
         .merge(assets::router())
-        .layer(middleware::from_fn(protect))
+        .layer(SetMultipleResponseHeadersLayer::if_not_present(protection.into()))
         .with_state(app)
-}
-
-/// Adds the headers that a response has not chosen for itself.
-async fn protect(request: Request, next: Next) -> Response {
-    let mut response = next.run(request).await;
-    for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
-    }
-    response
 }

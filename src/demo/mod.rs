@@ -33,7 +33,11 @@ const COLLEAGUE: &str = "lead@acme.example";
 const AGENT: &str = "support-agent";
 
 pub async fn run(serve: Serve, mut installation: Installation) -> Result<()> {
-    if installation.data_dir.is_none() && installation.uses_private_database() {
+    if installation.data_dir.is_none() {
+        // Many a shell has a DATABASE_URL that was meant for another program.
+        if installation.database_url.take().is_some() {
+            eprintln!("The demo keeps a database of its own. It uses DATABASE_URL only together with --data-dir.");
+        }
         installation.data_dir = Some(installation.folder()?.with_file_name("countersign-demo"));
     }
     installation.allow_networks.extend("sender=127.0.0.1 connection=127.0.0.1".parse().map_err(anyhow::Error::msg)?);

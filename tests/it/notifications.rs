@@ -11,6 +11,7 @@ async fn a_webhook_is_retried_signed_with_both_secrets_after_a_rotation_and_ends
     let (_node, team) = start().await;
     let receiver = Endpoint::start(|_, before| ([500, 200, 410][before.len().min(2)], Value::Null)).await;
     team.run(&["webhook", "add", &receiver.url("/hook")]).await;
+    assert!(team.try_run(&["webhook", "add", &receiver.url("/hook")], "").await.unwrap_err().contains("already"));
     let (admin, webhook) =
         (team.add_member("root", "admin").await, team.installation.value("select id from webhooks").await);
     let proposal = team.approved(&draft(json!({"arguments": {"text": "Private words"}}))).await;
@@ -49,4 +50,20 @@ async fn five_hundred_proposals_make_one_digest_and_a_reminder_comes_before_expi
     team.installation.sql(later).await;
     let reminder = eventually("a reminder", async || slack.calls().get(1).cloned()).await;
     assert!(reminder.body.contains("0 new. 1 will expire soon"), "{}", reminder.body);
+}
+
+#[tokio::test]
+async fn a_notice_that_did_not_arrive_is_shown_until_one_does() {
+    let (_node, team) = start().await;
+    let slack = Endpoint::start(|_, before| (if before.is_empty() { 404 } else { 200 }, Value::Null)).await;
+    let admin = team.add_member("root", "admin").await;
+    let is_shown = async || admin.get("/settings/notices").await.text().contains("did not arrive");
+    team.agent.propose(&draft(json!({}))).await;
+    team.try_run(&["notices", "--slack-stdin"], &slack.url("/services/token")).await.unwrap();
+    eventually("the failure shows", async || is_shown().await.then_some(())).await;
+    assert!(!admin.get("/settings/notices").await.text().contains("services/token"));
+
+    team.agent.propose(&draft(json!({}))).await;
+    team.installation.sql("update notice_marks set next_at = now()").await;
+    eventually("it has gone", async || (!is_shown().await).then_some(())).await;
 }

@@ -90,7 +90,7 @@ impl Gateway {
         }
         match cases.into_values().next().filter(|_| is_lone_approval) {
             Some(case) => self.commit_and_start(work, case, began).await?,
-            None => drop(work.commit().await?),
+            None => work.commit().await.map(drop)?,
         }
         Ok(results)
     }

@@ -83,6 +83,9 @@ impl Gateway {
                 format!("The agent {0} is paused. End that with `countersign resume --agent {0}`", agent.name),
             );
         }
+        if let Some(problem) = self.notice_problem(admin).await? {
+            report(Grade::Fault, format!("The latest notice did not arrive. {problem}"));
+        }
         let failing = self.failing_webhooks(admin).await?;
         for (number, webhook) in (1..).zip(&tenant.webhooks) {
             match failing.get(&webhook.id) {

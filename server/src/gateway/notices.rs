@@ -60,6 +60,11 @@ impl Gateway {
         work.commit().await.map(drop)
     }
 
+    /// Why the latest digest did not arrive.
+    pub async fn notice_problem(&self, admin: &Admin) -> Result<Option<String>> {
+        store::notices::problem(&mut *self.store.db().await?, admin.tenant.tenant).await
+    }
+
     pub(crate) async fn send_notices(&self) -> Result<()> {
         let due = store::notices::lease_due(&mut *self.store.db().await?).await?;
         futures_util::future::join_all(due.into_iter().map(|tenant| self.send_digest(tenant)))
@@ -78,12 +83,13 @@ impl Gateway {
         let next_at = now + if for_everyone.is_some() { every } else { QUIET_LOOK };
         store::notices::mark_told(&mut *self.store.db().await?, id, now, horizon, next_at).await?;
         let Some(for_everyone) = for_everyone else { return Ok(()) };
-        for sent in [self.tell_slack(&tenant, &for_everyone).await, self.tell_reviewers(&tenant, &backlog).await] {
-            if let Err(error) = sent {
-                tracing::warn!(tenant = tenant.slug, %error, "a notice was not delivered");
-            }
+        let to_slack = self.tell_slack(&tenant, &for_everyone).await.map_err(|error| format!("Slack: {error}"));
+        let by_mail = self.tell_reviewers(&tenant, &backlog).await.map_err(|error| format!("Mail: {error}"));
+        let problem = to_slack.and(by_mail).err().map(|problem| problem.replace('\0', ""));
+        if problem.is_some() {
+            tracing::warn!(tenant = tenant.slug, problem, "a notice was not delivered");
         }
-        Ok(())
+        store::notices::set_problem(&mut *self.store.db().await?, id, problem.as_deref()).await
     }
 
     async fn tell_slack(&self, tenant: &Tenant, digest: &str) -> Result<()> {

@@ -20,7 +20,7 @@ pub enum Reservation {
     Spent(Reason),
 }
 
-fn changes_its_target(case: &Case) -> bool {
+pub(super) fn changes_its_target(case: &Case) -> bool {
     case.proposal.kind != Kind::EmailSend && !case.envelope.is_read()
 }
 

@@ -6,7 +6,7 @@ use countersign_domain::{proposal::Case, status::Status};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::{Claims, Gateway, work::Work};
+use super::{Claims, Gateway, reserve::changes_its_target, work::Work};
 use crate::{Result, signals::Route, store};
 
 /// The executors that have a free connection and nothing to run. Each takes one claim.
@@ -50,10 +50,13 @@ impl Work<'_> {
         let is_due = case.state.status == Status::Approved && case.state.due_at.is_some_and(|due| due <= self.now);
         let agent = self.tenant.live_agent(case.proposal.agent);
         let is_paused = self.tenant.paused || agent.is_some_and(|agent| agent.paused);
-        is_due && !is_paused && self.payloads.contains_key(&case.id())
+        let limits = self.tenant.connections.get(&case.proposal.connection).map(|connection| connection.limits());
+        // These wait for a turn, which would hold up the tenant's other decisions.
+        let takes_turns = changes_its_target(case) || limits.is_none_or(|limits| limits.per_minute.is_some());
+        is_due && !is_paused && !takes_turns && self.payloads.contains_key(&case.id())
     }
 
-    /// It never waits, which would hold up the tenant's other decisions and let the clock run on.
+    /// It never waits, or the clock that the checks go by would be old.
     async fn lock_target(&mut self, case: &mut Case) -> Result<bool> {
         let Some(target) = &case.proposal.target else { return Ok(true) };
         let locked =

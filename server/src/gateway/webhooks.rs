@@ -59,6 +59,9 @@ impl Gateway {
         let url =
             self.connectors.guard.check_url(Purpose::Webhook, url).await.map_err(|fix| Error::invalid("url", fix))?;
         let mut work = self.change(admin).await?;
+        if work.tenant.webhooks.iter().any(|webhook| webhook.url == url.as_str()) {
+            return Err(Error::invalid("url", "This is a webhook already. For a new secret, rotate it in Settings."));
+        }
         if work.tenant.webhooks.len() >= MOST_WEBHOOKS {
             return Err(Error::invalid(
                 "url",

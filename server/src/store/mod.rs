@@ -82,20 +82,20 @@ impl Store {
     pub async fn begin(&self, tenant: Uuid, gate: Gate, proposals: &[Uuid]) -> Result<Transaction> {
         let key = lock_key(tenant);
         let locks = match gate {
-            Gate::Shared => format!("pg_advisory_xact_lock_shared({key})"),
-            Gate::Intake => format!("pg_advisory_xact_lock({}), pg_advisory_xact_lock_shared({key})", !key),
-            Gate::Exclusive => format!("pg_advisory_xact_lock({key})"),
+            Gate::Shared => format!("execute share_lock('{key}')"),
+            Gate::Intake => format!("execute take_lock('{}'); execute share_lock('{key}')", !key),
+            Gate::Exclusive => format!("execute take_lock('{key}')"),
         };
         let rows = match proposals {
             [] => String::new(),
             ids => format!("execute lock_proposals('{tenant}', '{{{}}}')", joined(ids)),
         };
-        self.pool.begin(format!("select {locks}; {rows}")).await
+        self.pool.begin(format!("{locks}; {rows}")).await
     }
 
     /// Begins a transaction that is the only one, on any node, to hold `lock`.
     pub async fn begin_alone(&self, lock: Uuid) -> Result<Transaction> {
-        self.pool.begin(format!("select pg_advisory_xact_lock({})", lock_key(lock))).await
+        self.pool.begin(format!("execute take_lock('{}')", lock_key(lock))).await
     }
 
     /// Begins a transaction whose statements all see one moment.

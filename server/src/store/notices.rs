@@ -69,3 +69,13 @@ pub async fn mark_told(
     .await?;
     Ok(())
 }
+
+pub async fn set_problem(db: &mut Db, tenant: Uuid, problem: Option<&str>) -> Result<()> {
+    query!("update notice_marks set problem = $2 where tenant_id = $1", tenant, problem).execute(db).await?;
+    Ok(())
+}
+
+pub async fn problem(db: &mut Db, tenant: Uuid) -> Result<Option<String>> {
+    let problem = query_scalar!("select problem from notice_marks where tenant_id = $1", tenant);
+    Ok(problem.fetch_optional(db).await?.flatten())
+}

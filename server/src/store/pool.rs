@@ -29,8 +29,11 @@ const SESSION: &str = "set enable_seqscan = off; set enable_bitmapscan = off; se
     set enable_mergejoin = off; set plan_cache_mode = force_generic_plan; set jit = off;
     set default_transaction_isolation = 'read committed';
     set idle_in_transaction_session_timeout = '10s'; set lock_timeout = '20s'";
-/// Named, so that it can travel with `begin`. It locks in order of id, so that two batches cannot deadlock.
-const LOCK_PROPOSALS: &str = "prepare lock_proposals (uuid, uuid[]) as
+/// Named, so that they can travel with `begin` and need no planning. Proposals are locked in order of id, so that two
+/// batches cannot deadlock.
+const LOCKS: &str = "prepare take_lock (bigint) as select pg_advisory_xact_lock($1);
+    prepare share_lock (bigint) as select pg_advisory_xact_lock_shared($1);
+    prepare lock_proposals (uuid, uuid[]) as
     select count(*) from (select id from unnest($2) id order by id) wanted,
     lateral (select from states where tenant_id = $1 and id = wanted.id for no key update) locked";
 
@@ -60,7 +63,7 @@ impl managed::Manager for Connector {
     async fn create(&self) -> sqlx::Result<Db> {
         let mut db = self.options.connect().await?;
         raw_sql(SESSION).execute(&mut db).await?;
-        raw_sql(LOCK_PROPOSALS).execute(&mut db).await?;
+        raw_sql(LOCKS).execute(&mut db).await?;
         installation::look_for_restore(&mut db, self.send_mark.read()).await.map(|()| db)
     }
 

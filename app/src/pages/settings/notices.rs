@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Done, Manager};
 use crate::{
     components::{
-        card,
+        Tone, banner, card,
         form::{Form, any_of, tick},
     },
     functions::settings::tenant::SetNotices,
@@ -23,6 +23,8 @@ pub async fn page(manager: Manager, Query(done): Query<Done>) -> Answer {
 
 pub async fn render(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
     let (tenant, has_slack) = (manager.tenant(), manager.tenant().preferences.notices.slack.is_some());
+    let problem = manager.gateway().notice_problem(&manager.admin).await?;
+    let problem = problem.map(|problem| banner(Tone::Bad, "The latest notice did not arrive.", problem));
     let body = view! {
         <form method="post" action=SetNotices::PATH class="part">
             <p class="field">"A digest says how many proposals wait, and warns of those near expiry. It holds a link to the queue, and nothing of any draft."</p>
@@ -36,5 +38,7 @@ pub async fn render(manager: &Manager, form: &Form, notice: AnyView) -> Answer {
             <div class="controls"><button class="primary">"Save"</button></div>
         </form>
     };
-    manager.show_form(TAB, "Notices", form, view! { {notice}{card("Tell reviewers that work waits", (), body)} }).await
+    manager
+        .show_form(TAB, "Notices", form, view! { {notice}{problem}{card("Tell reviewers that work waits", (), body)} })
+        .await
 }
