@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use countersign_server::{Gateway, Settings, gateway::NewSender};
 use countersign_testkit::{Node, SENDER};
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
 
 use crate::{
     measure::{Times, memory, report},
@@ -53,12 +53,19 @@ pub async fn tenants() {
         loud.throughput(CLIENTS, Duration::from_secs(40)).await
     });
     flooding.await.unwrap();
+    let stored = async || node.installation.value("select count(*) from proposals").await.parse::<usize>().unwrap();
+    let (before, began) = (stored().await, Instant::now());
     report("  while another tenant floods", Times::of(quiet.latencies(SAMPLES, rig::mail).await));
-    report("  the flood's own cycles a second", flood.await.unwrap().round());
+    let flooded = (stored().await - before - SAMPLES) as f64 / began.elapsed().as_secs_f64();
+    report("  the flood's own cycles a second meanwhile", flooded.round());
+    flood.await.unwrap();
     add_tenants(&node, 1000, &quiet.team.relay.url).await;
     tokio::time::sleep(Duration::from_secs(3)).await;
     report("  among 1,000 tenants, each with a proposal waiting", Times::of(quiet.latencies(SAMPLES, rig::mail).await));
     report("  memory with those tenants", format!("{} MB", memory(&node, "VmRSS")));
+    let rigs = [Rig::on(&node).await, quiet];
+    let rates = join_all(rigs.iter().map(|rig| rig.throughput(CLIENTS / 2, Duration::from_secs(10)))).await;
+    report("Cycles a second of two tenants that flood at once", format!("{rates:.0?}"));
 }
 
 /// Offers twice the proposals that the server can store, whatever it answers.

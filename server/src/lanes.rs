@@ -23,17 +23,17 @@ const BURST: u32 = 50;
 
 /// With fewer requests than this in all lanes together, the machine has time to spare, and a rest would only delay them.
 const CROWD: usize = 48;
-/// A lane that yields serves this many in each turn, which leaves most of a small machine to the others.
-const SHARE: usize = 12;
+/// A lane that has had its share waits this long for the next.
 const TURN: Duration = Duration::from_millis(12);
 
 /// Each request holds a clone while it is in a lane.
 static PRESENT: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 type Reply<O> = oneshot::Sender<Result<O>>;
+type Batch<I, O> = Vec<(I, Reply<O>)>;
 
 struct Lane<I, O> {
-    waiting: Vec<(I, Reply<O>)>,
+    waiting: Batch<I, O>,
     is_draining: bool,
     /// When the requests so far would have ended, had they come one every `CALM_GAP`.
     calm_at: Instant,
@@ -43,7 +43,7 @@ struct Lane<I, O> {
 pub struct Lanes<K, I, O> {
     lanes: Arc<Mutex<HashMap<K, Lane<I, O>>>>,
     rest: Duration,
-    must_yield: Arc<dyn Fn(K) -> bool + Send + Sync>,
+    share_of: Arc<dyn Fn(K, usize) -> Option<usize> + Send + Sync>,
 }
 
 /// One of a few keys, so that look-ups by a busy caller seldom share a lane with a quiet one's.
@@ -54,11 +54,12 @@ pub fn spread(random_byte: u8) -> u8 {
 impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static> Lanes<K, I, O> {
     /// A round trip costs as much as many rows, so a busy lane rests this long between batches to make them larger.
     pub fn resting(milliseconds: u64) -> Self {
-        Self { lanes: Arc::default(), rest: Duration::from_millis(milliseconds), must_yield: Arc::new(|_| false) }
+        Self { lanes: Arc::default(), rest: Duration::from_millis(milliseconds), share_of: Arc::new(|_, _| None) }
     }
 
-    pub fn yielding(self, when: impl Fn(K) -> bool + Send + Sync + 'static) -> Self {
-        Self { must_yield: Arc::new(when), ..self }
+    /// `share_of` hears how many wait in a lane, and may say how many of them are served in each turn.
+    pub fn yielding(self, share_of: impl Fn(K, usize) -> Option<usize> + Send + Sync + 'static) -> Self {
+        Self { share_of: Arc::new(share_of), ..self }
     }
 
     /// `process` gives one result for each input, in order, or one error for all of them.
@@ -78,20 +79,17 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
             std::mem::replace(&mut lane.is_draining, true)
         };
         if !is_draining {
-            let lanes = Self { lanes: self.lanes.clone(), rest: self.rest, must_yield: self.must_yield.clone() };
+            let lanes = Self { lanes: self.lanes.clone(), rest: self.rest, share_of: self.share_of.clone() };
             tokio::spawn(async move {
-                while let is_yielding = (lanes.must_yield)(key)
-                    && let Some((inputs, replies)) =
-                        lanes.next_batch(key, if is_yielding { SHARE } else { LARGEST_BATCH })
-                {
-                    let has_had_its_share = is_yielding && inputs.len() == SHARE;
+                while let Some((batch, fills_its_share)) = lanes.next_batch(key) {
+                    let (inputs, replies) = batch.into_iter().unzip();
                     let batch = std::panic::AssertUnwindSafe(process(inputs)).catch_unwind();
                     let results = tokio::time::timeout(BATCH_TIMEOUT, batch).await;
                     answer_all(
                         replies,
                         results.map_or(Err(Error::Unavailable), |ran| ran.unwrap_or(Err(Error::Internal))),
                     );
-                    if has_had_its_share {
+                    if fills_its_share {
                         tokio::time::sleep(TURN).await;
                     } else if lanes.should_rest(key) {
                         tokio::time::sleep(lanes.rest).await;
@@ -102,12 +100,14 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
         answer.await.unwrap_or(Err(Error::Internal))
     }
 
-    fn next_batch(&self, key: K, most: usize) -> Option<(Vec<I>, Vec<Reply<O>>)> {
+    fn next_batch(&self, key: K) -> Option<(Batch<I, O>, bool)> {
         let mut lanes = self.lanes.lock();
         let lane = lanes.get_mut(&key)?;
         lane.is_draining = !lane.waiting.is_empty();
-        let later = lane.waiting.split_off(lane.waiting.len().min(most));
-        lane.is_draining.then(|| std::mem::replace(&mut lane.waiting, later).into_iter().unzip())
+        let share = (self.share_of)(key, lane.waiting.len());
+        let size = lane.waiting.len().min(share.unwrap_or(LARGEST_BATCH)).min(LARGEST_BATCH);
+        let later = lane.waiting.split_off(size);
+        lane.is_draining.then(|| (std::mem::replace(&mut lane.waiting, later), share == Some(size)))
     }
 
     fn should_rest(&self, key: K) -> bool {
@@ -145,9 +145,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_lane_that_yields_serves_everyone_in_small_batches() {
-        let lanes = Lanes::resting(1).yielding(|()| true);
+        let lanes = Lanes::resting(1).yielding(|(), _| Some(5));
         let process = async |inputs: Vec<usize>| Ok(inputs.iter().map(|_| Ok(inputs.len())).collect());
-        let sizes = futures_util::future::join_all((0..3 * SHARE).map(|input| lanes.run((), input, process))).await;
-        assert!(sizes.into_iter().all(|size| size.unwrap() == SHARE));
+        let sizes = futures_util::future::join_all((0..15).map(|input| lanes.run((), input, process))).await;
+        assert!(sizes.into_iter().all(|size| size.unwrap() == 5));
     }
 }

@@ -50,6 +50,7 @@ fn folded(same: &str) -> AnyView {
         return text::plain(same);
     }
     let (start, end) = (same.floor_char_boundary(CONTEXT), same.ceil_char_boundary(same.len() - CONTEXT));
+    let (start, end) = (same[..start].rfind(' ').unwrap_or(start), end + same[end..].find(' ').map_or(0, |at| at + 1));
     view! { {text::plain(&same[..start])}<span class="quiet">" [… unchanged …] "</span>{text::plain(&same[end..])} }
         .into_any()
 }

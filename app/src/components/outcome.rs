@@ -82,7 +82,7 @@ pub fn standing(review: &Review, is_late: bool) -> AnyView {
         Status::Approved if reason.is_some() => Some(banner(
             Tone::Caution,
             format!("Approved{by}, but delayed."),
-            view! { "It will be tried again"{state.due_at.map(time::countdown)}". "{reason} },
+            view! { "Another try is planned"{state.due_at.map(time::countdown)}". "{reason} },
         )),
         Status::Approved => Some(banner(
             Tone::Good,

@@ -16,7 +16,9 @@ pub fn toasts(desk: Desk, open: Option<Uuid>) -> AnyView {
 
 fn toast(item: Summary, can_undo: bool) -> AnyView {
     let headline = match (item.status, item.due_at) {
-        (Status::Approved, Some(due)) => view! { "Approved"{time::countdown(due)} }.into_any(),
+        (Status::Approved, Some(due)) => {
+            view! { {status_name(item.status, item.reason, item.kind)}{time::countdown(due)} }.into_any()
+        }
         (Status::Pending, _) if can_undo => {
             format!("{} of {} approvals", item.approvals.0, item.approvals.1).into_any()
         }

@@ -141,7 +141,7 @@ impl Gateway {
             company: company.clone(),
             tenants: Mutex::default(),
             read_quotas: Mutex::default(),
-            submissions: Lanes::resting(8).yielding(move |tenant| company.is_shared_by(tenant)),
+            submissions: Lanes::resting(8).yielding(move |tenant, waiting| company.share_of(tenant, waiting)),
             ballots: Lanes::resting(8),
             reports: Lanes::resting(12),
             readings: Lanes::resting(1),
