@@ -17,8 +17,7 @@ const LARGEST_BATCH: usize = 256;
 /// Past this, waiting would only add delay, so the caller is told to come back.
 const LONGEST_QUEUE: usize = 2048;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(30);
-/// A lane is busy once it is `BURST` requests ahead of one every `CALM_GAP`.
-const CALM_GAP: Duration = Duration::from_millis(1);
+/// A lane is busy once it is this many requests ahead of its calm rate.
 const BURST: u32 = 50;
 
 /// With fewer requests than this in all lanes together, the machine has time to spare, and a rest would only delay them.
@@ -35,7 +34,7 @@ type Batch<I, O> = Vec<(I, Reply<O>)>;
 struct Lane<I, O> {
     waiting: Batch<I, O>,
     is_draining: bool,
-    /// When the requests so far would have ended, had they come one every `CALM_GAP`.
+    /// When the requests so far would have ended, had they come at the calm rate.
     calm_at: Instant,
 }
 
@@ -43,6 +42,7 @@ struct Lane<I, O> {
 pub struct Lanes<K, I, O> {
     lanes: Arc<Mutex<HashMap<K, Lane<I, O>>>>,
     rest: Duration,
+    calm_gap: Duration,
     share_of: Arc<dyn Fn(K, usize) -> Option<usize> + Send + Sync>,
 }
 
@@ -53,8 +53,9 @@ pub fn spread(random_byte: u8) -> u8 {
 
 impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static> Lanes<K, I, O> {
     /// A round trip costs as much as many rows, so a busy lane rests this long between batches to make them larger.
-    pub fn resting(milliseconds: u64) -> Self {
-        Self { lanes: Arc::default(), rest: Duration::from_millis(milliseconds), share_of: Arc::new(|_, _| None) }
+    pub fn resting(milliseconds: u64, calm_per_second: u32) -> Self {
+        let (rest, calm_gap) = (Duration::from_millis(milliseconds), Duration::from_secs(1) / calm_per_second);
+        Self { lanes: Arc::default(), rest, calm_gap, share_of: Arc::new(|_, _| None) }
     }
 
     /// `share_of` hears how many wait in a lane, and may say how many of them are served in each turn.
@@ -75,11 +76,11 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
                 return Err(Error::Busy);
             }
             lane.waiting.push((input, reply));
-            lane.calm_at = (lane.calm_at + CALM_GAP).clamp(now, now + CALM_GAP * BURST * 2);
+            lane.calm_at = (lane.calm_at + self.calm_gap).clamp(now, now + self.calm_gap * BURST * 2);
             std::mem::replace(&mut lane.is_draining, true)
         };
         if !is_draining {
-            let lanes = Self { lanes: self.lanes.clone(), rest: self.rest, share_of: self.share_of.clone() };
+            let lanes = Self { lanes: self.lanes.clone(), share_of: self.share_of.clone(), ..*self };
             tokio::spawn(async move {
                 while let Some((batch, fills_its_share)) = lanes.next_batch(key) {
                     let (inputs, replies) = batch.into_iter().unzip();
@@ -111,7 +112,7 @@ impl<K: Copy + Eq + Hash + Send + 'static, I: Send + 'static, O: Send + 'static>
     }
 
     fn should_rest(&self, key: K) -> bool {
-        let is_busy = |lane: &Lane<I, O>| lane.calm_at > Instant::now() + CALM_GAP * BURST;
+        let is_busy = |lane: &Lane<I, O>| lane.calm_at > Instant::now() + self.calm_gap * BURST;
         let could_grow = |lane: &Lane<I, O>| lane.waiting.len() < LARGEST_BATCH;
         Arc::strong_count(&PRESENT) > CROWD
             && self.lanes.lock().get(&key).is_some_and(|lane| is_busy(lane) && could_grow(lane))
@@ -131,7 +132,7 @@ mod tests {
 
     #[tokio::test]
     async fn requests_share_batches_and_each_gets_its_own_answer_or_a_quick_refusal() {
-        let lanes = Lanes::resting(1);
+        let lanes = Lanes::resting(1, 1000);
         let process = async |inputs: Vec<usize>| Ok(inputs.iter().map(|&input| Ok((input, inputs.len()))).collect());
         let mut answers = futures_util::future::join_all(
             (0..=LONGEST_QUEUE).map(|input| tokio::task::unconstrained(lanes.run((), input, process))),
@@ -145,7 +146,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_lane_that_yields_serves_everyone_in_small_batches() {
-        let lanes = Lanes::resting(1).yielding(|(), _| Some(5));
+        let lanes = Lanes::resting(1, 1000).yielding(|(), _| Some(5));
         let process = async |inputs: Vec<usize>| Ok(inputs.iter().map(|_| Ok(inputs.len())).collect());
         let sizes = futures_util::future::join_all((0..15).map(|input| lanes.run((), input, process))).await;
         assert!(sizes.into_iter().all(|size| size.unwrap() == 5));

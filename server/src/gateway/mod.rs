@@ -136,15 +136,16 @@ impl Gateway {
             leases: Leases::default(),
             standby: Standby::default(),
             metrics: Default::default(),
-            key_lookups: Lanes::resting(4),
-            session_lookups: Lanes::resting(4),
+            // Tenants share these two, so they do not rest at the rate of a flood that is held back.
+            key_lookups: Lanes::resting(4, 1000),
+            session_lookups: Lanes::resting(4, 1000),
             company: company.clone(),
             tenants: Mutex::default(),
             read_quotas: Mutex::default(),
-            submissions: Lanes::resting(8).yielding(move |tenant, waiting| company.share_of(tenant, waiting)),
-            ballots: Lanes::resting(8),
-            reports: Lanes::resting(12),
-            readings: Lanes::resting(1),
+            submissions: Lanes::resting(8, 250).yielding(move |tenant, waiting| company.share_of(tenant, waiting)),
+            ballots: Lanes::resting(8, 250),
+            reports: Lanes::resting(12, 250),
+            readings: Lanes::resting(1, 1000),
         }));
         gateway.recover_if_restored().await?;
         Ok(gateway)
