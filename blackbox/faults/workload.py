@@ -116,13 +116,17 @@ class Batch:
 
         Where the lock is missing the rival commits first, and the checker sees that.
         """
-        with self.workload.sabotage.trap(victim.id) as trap:
-            self.act("approve", victim)
+        # An approval that makes its own claim is answered only once the trap has let go.
+        with ThreadPoolExecutor(1) as beside, self.workload.sabotage.trap(victim.id) as trap:
+            approval = beside.submit(self.act, "approve", victim)
             is_held = trap.sprung.wait(3)
+            if not is_held:
+                approval.result()
             rival = start_rival()
             if is_held:
                 self.wait_until_done_or_blocked(rival, trap)
                 self.workload.races.append(self.race)
+        approval.result()
         return rival
 
     def wait_until_done_or_blocked(self, rival: Future[None], trap: Trap) -> None:
