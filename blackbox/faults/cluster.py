@@ -52,7 +52,8 @@ class Cluster:
 
     def expect_running(self, node: Node) -> None:
         if not node.is_running:
-            self.violations.append(Violation("crashed", node.url, node.log.read_text()[-300:]))
+            last_words = f"exit code {node.process.returncode} after {node.log.read_text()[-300:]}"
+            self.violations.append(Violation("crashed", node.url, last_words))
             _restart(node)
 
     def _inflict(self, kind: str, member: Member) -> None:
